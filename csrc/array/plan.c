@@ -16,6 +16,7 @@ void pl_plan_start(pl_planner *planner, pl_device *device, const pl_shape *shape
   job->cost = job->scalars = job->fields = 0;
   job->ordered = job->in_turn = job->to_host = job->is_loop = false;
   job->traits = 0;
+  job->bins = 0;
   job->messages.books = 0;
   job->watch.look = NULL;
   job->operands = PL_FIRST_INPUT;

@@ -87,6 +87,7 @@ void pl_reclaim(lua_State *L);
 
 int pl_open_cuda(lua_State *L);
 int pl_open_image(lua_State *L);
+int pl_open_levels(lua_State *L);
 
 // Puts the table that include/parlua.h describes in the registry.
 void pl_open_foreign(lua_State *L);

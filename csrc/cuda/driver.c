@@ -137,6 +137,7 @@ static pl_status open_gpu(pl_cuda *cuda, int ordinal) {
   pthread_mutex_init(&cuda->stage_lock, NULL);
   cuda->gpu.runtime = &runtime;
   cuda->gpu.multiprocessors = attribute(cuda, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  cuda->gpu.shared_bytes = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
 
   pl_device *device = &cuda->gpu.device;
   device->backend = &backend;

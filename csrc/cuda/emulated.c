@@ -154,6 +154,7 @@ static void open_emulator(void) {
   emulator.device.launch_cost = 64 << 10;
   emulator.runtime = &runtime;
   emulator.multiprocessors = 4;
+  emulator.shared_bytes = PL_EMU_SHARED_BYTES;
   pl_device_register(&emulator.device);
 }
 

@@ -20,8 +20,8 @@ pl_status pl_gpu_load_generated(pl_gpu *gpu, const char *source, void **kernel) 
 }
 
 pl_status pl_gpu_launch_generated(pl_gpu *gpu, void *kernel, unsigned blocks, unsigned threads,
-                                  void *arguments) {
-  pl_geometry geometry = {.grid = {blocks, 1, 1}, .block = {threads, 1, 1}};
+                                  unsigned shared_bytes, void *arguments) {
+  pl_geometry geometry = {.grid = {blocks, 1, 1}, .block = {threads, 1, 1}, .shared = shared_bytes};
   return gpu->runtime->launch(gpu, kernel, &geometry, &arguments);
 }
 

@@ -11,6 +11,7 @@ typedef struct pl_gpu {
   pl_device device; // first, so that a back-end call can cast its argument
   const pl_runtime *runtime;
   int multiprocessors;
+  int shared_bytes; // the most that a block may ask for
   pl_workspace *_Atomic workspace;
   atomic_bool may_hold_text; // from printf, which only a wait through the driver brings out
 } pl_gpu;
@@ -26,7 +27,7 @@ pl_status pl_gpu_load_generated(pl_gpu *gpu, const char *source, void **kernel);
 
 // Queues such a kernel on a 1-D grid, with the struct that `arguments` points to.
 pl_status pl_gpu_launch_generated(pl_gpu *gpu, void *kernel, unsigned blocks, unsigned threads,
-                                  void *arguments);
+                                  unsigned shared_bytes, void *arguments);
 
 // Zeroed host memory that kernels can write at the same address. It lasts as long as the process.
 pl_status pl_gpu_allocate_mapped(pl_gpu *gpu, size_t bytes, void **data);

@@ -2,6 +2,7 @@
 #include "cuda/schedule.h"
 
 #include "core/cache.h"
+#include "cuda/count.h"
 #include "cuda/gpu.h"
 #include "cuda/schedule_plan.h"
 #include "queue/work.h"
@@ -129,7 +130,7 @@ static pl_status hear_kernel(pl_gpu *gpu, const pl_job *job) {
 
 typedef struct {
   void *kernel;
-  unsigned blocks, threads;
+  unsigned blocks, threads, shared_bytes;
   int words;
   uint64_t *word;
 } call;
@@ -137,7 +138,7 @@ typedef struct {
 static pl_status run_call(pl_device *device, void *data) {
   const call *self = data;
   return pl_gpu_launch_generated((pl_gpu *)device, self->kernel, self->blocks, self->threads,
-                                 self->word);
+                                 self->shared_bytes, self->word);
 }
 
 static void *keep_call(const void *data) {
@@ -150,7 +151,12 @@ static void *keep_call(const void *data) {
 
 static pl_status launch(pl_gpu *gpu, void *kernel, pl_gpu_plan *plan) {
   static const pl_action action = {.run = run_call, .keep = keep_call};
-  call what = {kernel, (unsigned)plan->blocks, (unsigned)plan->threads, plan->words, plan->word};
+  call what = {kernel,
+               (unsigned)plan->blocks,
+               (unsigned)plan->threads,
+               (unsigned)plan->shared_bytes,
+               plan->words,
+               plan->word};
   return pl_uses_queues() ? pl_submit(&gpu->device, &action, &what) : run_call(&gpu->device, &what);
 }
 
@@ -163,13 +169,15 @@ static char *own_arrivals(pl_gpu *gpu, const pl_buffer *partials) {
   return arrivals;
 }
 
+static bool joins_states(const pl_job *job) { return job->fields && !job->bins; }
+
 static pl_status launch_with_workspace(pl_gpu *gpu, void *kernel, pl_gpu_plan *plan, pl_job *job,
                                        const pl_buffer *partials) {
   pl_workspace *space = gpu->workspace;
   if (job->traits & PL_SPEAKS && !space->channel) PL_TRY(clear_channel(gpu));
   plan->word[0] = (uintptr_t)space->channel;
   if (job->to_host) plan->word[plan->output_word] = (uintptr_t)space->mail->half;
-  if (job->fields) {
+  if (joins_states(job)) {
     uint64_t *last_three = &plan->word[plan->words - 3];
     last_three[0] = partials ? (uintptr_t)partials->data : 0;
     last_three[1] = (uintptr_t)own_arrivals(gpu, partials);
@@ -197,16 +205,24 @@ static pl_status load(void *context, void **kernel) {
   return status;
 }
 
+static void choose_schedule(const pl_gpu *gpu, const pl_job *job, pl_gpu_plan *plan) {
+  plan->shared_bytes = 0;
+  if (job->bins)
+    pl_gpu_count_schedule(gpu, job, plan);
+  else
+    pl_gpu_schedule(job, gpu->multiprocessors, plan);
+}
+
 pl_status pl_gpu_run(pl_device *device, pl_job *job) {
   pl_gpu *gpu = (pl_gpu *)device;
   pl_gpu_plan plan;
-  pl_gpu_schedule(job, gpu->multiprocessors, &plan);
+  choose_schedule(gpu, job, &plan);
   if (plan.blocks > INT32_MAX)
     return pl_fail("too many elements for one kernel on %s", device->name);
   void *kernel;
   PL_TRY(pl_cache_kernel(pl_job_key(job, &plan.variant, device), load,
                          &(request){gpu, job, &plan.variant}, &kernel));
-  if (!job->fields && !(job->traits & PL_SPEAKS)) return launch(gpu, kernel, &plan);
+  if (!joins_states(job) && !(job->traits & PL_SPEAKS)) return launch(gpu, kernel, &plan);
 
   PL_TRY(open_workspace(gpu));
   pl_buffer *partials = NULL;
@@ -220,6 +236,6 @@ pl_status pl_gpu_run(pl_device *device, pl_job *job) {
 
 pl_status pl_gpu_print(pl_device *device, pl_job *job, FILE *out) {
   pl_gpu_plan plan;
-  pl_gpu_schedule(job, ((pl_gpu *)device)->multiprocessors, &plan);
+  choose_schedule((pl_gpu *)device, job, &plan);
   return pl_job_print(job, &plan.variant, out);
 }

@@ -158,13 +158,20 @@ static int set_packs(pl_variant *variant, group axes, int pack, int bytes, int m
 
 // ---- The schedules
 
-static void schedule_map(const pl_job *job, pl_gpu_plan *plan) {
+int pl_gpu_plan_packs(const pl_job *job, pl_gpu_plan *plan, const char *const *schedule, int most,
+                      int bytes) {
   group all = {job, 0, job->axes};
-  start_plan(plan, job, map_schedule);
-  int pack = choose_pack(all, ACCESS_BYTES), unroll = set_packs(&plan->variant, all, pack, 32, 4);
+  start_plan(plan, job, schedule);
+  int pack = choose_pack(all, most),
+      unroll = set_packs(&plan->variant, all, pack, bytes, bytes / 8);
   pl_variant_set(&plan->variant, "PL_AXES", axis_count(all));
   push_group(plan, all);
-  plan->blocks = pl_ceil_div(points_of(all), (int64_t)PL_THREADS * pack * unroll);
+  return pack * unroll;
+}
+
+static void schedule_map(const pl_job *job, pl_gpu_plan *plan) {
+  int64_t share = pl_gpu_plan_packs(job, plan, map_schedule, ACCESS_BYTES, 32);
+  plan->blocks = pl_ceil_div(pl_job_points(job, 0, job->axes), PL_THREADS * share);
 }
 
 static void schedule_tiles(const pl_job *job, pl_gpu_plan *plan, int turning) {

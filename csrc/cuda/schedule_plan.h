@@ -14,6 +14,7 @@ enum {
 typedef struct {
   pl_variant variant;
   int64_t blocks, threads;
+  int64_t shared_bytes;  // of `extern __shared__` memory
   int64_t partial_bytes; // the room that a split reduction needs
 
   // The kernel's arguments. The channel comes first; a reduction ends with three words for
@@ -23,3 +24,8 @@ typedef struct {
 } pl_gpu_plan;
 
 void pl_gpu_schedule(const pl_job *job, int multiprocessors, pl_gpu_plan *plan);
+
+// Starts the plan of a schedule that reads all axes as one group of packs, each of at most `most`
+// elements. A thread loads about `bytes` at a time; returns how many elements that is.
+int pl_gpu_plan_packs(const pl_job *job, pl_gpu_plan *plan, const char *const *schedule, int most,
+                      int bytes);

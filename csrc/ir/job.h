@@ -53,6 +53,10 @@ typedef struct pl_job {
   bool in_turn; // and only neighbouring states may be merged, the later into the earlier
   bool to_host; // the output is one pl_scalar, in the host's memory
 
+  // A count has bins. It keeps no axis, and its IR is a step that sets the one field to the
+  // element's bin, or to `bins` for none. It adds to the output, which has an i64 for each.
+  int64_t bins;
+
   // A loop has no arrays as operands: its inputs are the counters of its axes, from 0. If it has
   // fields, their final values go to the scalars that the output points to, on the host.
   bool is_loop;

@@ -5,6 +5,7 @@
 #include "core/host.h"
 #include "core/native.h"
 #include "core/util.h"
+#include "omp/count.h"
 #include "omp/loop.h"
 #include "omp/schedule.h"
 #include "omp/team.h"
@@ -68,6 +69,8 @@ static pl_status run_items(pl_device *device, pl_worker *kernel, const pl_job *j
 static void choose_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant) {
   if (job->is_loop)
     pl_cpu_loop_variant(job, variant);
+  else if (job->bins)
+    pl_cpu_count_schedule(job, plan, variant);
   else
     pl_cpu_schedule(job, plan, variant);
   variant->vector_maths = pl_vector_maths_text;
@@ -80,6 +83,7 @@ static pl_status run(pl_device *device, pl_job *job) {
   choose_schedule(job, &plan, &wanted.variant);
   void *kernel;
   PL_TRY(pl_cache_kernel(pl_job_key(job, &wanted.variant, device), load, &wanted, &kernel));
+  if (job->bins) return pl_cpu_run_count(device, kernel, job, &plan);
   return job->is_loop ? pl_cpu_run_loop(kernel, job) : run_items(device, kernel, job, &plan);
 }
 

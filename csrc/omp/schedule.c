@@ -170,6 +170,14 @@ static void schedule_reduction(const pl_job *job, pl_plan *plan, pl_variant *var
   compile_strides(variant, "PL_STEP", job, along ? reduced->columns : kept->columns, tuned);
 }
 
+void pl_cpu_tile_inputs(const pl_job *job, pl_tiling *tiling, pl_variant *variant) {
+  choose_axes(tiling, job, 0, job->axes, job->axes - 2);
+  prefer_long_columns(tiling);
+  cut_evenly(tiling, points_per_tile(job));
+  compile_strides(variant, "PL_STEP", job, tiling->columns,
+                  pl_job_points(job, 0, job->axes) >= WORTH_TUNING);
+}
+
 void pl_cpu_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant) {
   plan->outputs = pl_job_points(job, 0, job->kept);
   plan->splits = 1;

@@ -80,6 +80,10 @@ function derived.dot(a, b)
   return (a * b):sum()
 end
 
+function derived.histogram(a, options)
+  return require("parlua.histogram").of(a, options)
+end
+
 -- The functions of math.h that give integers or two results.
 
 --- Converts floats that hold whole numbers.

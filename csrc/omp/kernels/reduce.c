@@ -7,17 +7,6 @@
 
 enum { PL_BATCH = PL_ALONG ? PL_WIDTH : 64 };
 
-// A core reads faster from several pages at once. For each line that is read now, this fetches
-// one of the next group of pages, taking the pages in turn.
-PL_FUNCTION void pl_prefetch_pages(const void *from, i64 bytes) {
-  enum { PAGE = 4096, PAGES = 4, GROUP = PAGES * PAGE };
-  for (i64 i = 0; i < bytes; i += 64) {
-    u64 at = (u64)from + i;
-    u64 line = at % GROUP / 64, next_group = at - at % GROUP + GROUP;
-    pl_prefetch((const char *)(next_group + line % PAGES * PAGE + line / PAGES * 64), 1);
-  }
-}
-
 // Takes a run of elements into the states. Along a reduced axis each batch starts at the first
 // state again. Across one, the memory to fetch next lies `rows_ahead` rows on.
 PL_FUNCTION void pl_take(const pl_plan *plan, const pl_uniforms *uniforms, pl_states *states,

@@ -39,3 +39,14 @@ PL_FUNCTION void pl_prefetch(const void *from, i64 bytes) {
   for (i64 at = 0; at < bytes; at += 64) __builtin_prefetch((const char *)from + at, 0, 2);
 }
 #define PL_RUNS_FORWARD(k) (PL_STEP(k) > 0 && PL_STEP(k) != PL_ANY_STRIDE)
+
+// A core reads faster from several pages at once. For each line that is read now, this fetches
+// one of the next group of pages, taking the pages in turn.
+PL_FUNCTION void pl_prefetch_pages(const void *from, i64 bytes) {
+  enum { PAGE = 4096, PAGES = 4, GROUP = PAGES * PAGE };
+  for (i64 i = 0; i < bytes; i += 64) {
+    u64 at = (u64)from + i;
+    u64 line = at % GROUP / 64, next_group = at - at % GROUP + GROUP;
+    pl_prefetch((const char *)(next_group + line % PAGES * PAGE + line / PAGES * 64), 1);
+  }
+}

@@ -522,6 +522,24 @@ function par.all(a, axes, options) end
 ---@return number
 function par.dot(a, b) end
 
+---@class parlua.HistogramOptions
+---@field bins? integer 1 to 2^30. The default is 256, or 2 for `bool`.
+---@field min? number The first bin's lower edge.
+---@field max? number The last bin's upper edge, which that bin includes.
+
+---Counts the elements in equal bins, with the edges of `numpy.histogram`. By default each value of
+---a `u8`, `i8` or `bool` has a bin, and other types go from the least to the greatest finite
+---element. NaN and whatever lies beyond the ends are not counted.
+---
+---```lua
+---print(par.array({ 0, 0, 2, 255 }, "u8"):histogram())
+---print(par.linspace(0, 1, 9):histogram { bins = 4, min = 0, max = 1 }) -- 2, 2, 2, 3
+---```
+---@param a parlua.Array
+---@param options? parlua.HistogramOptions
+---@return parlua.Array An `i64` for each bin, on the same device.
+function par.histogram(a, options) end
+
 ---Gives the absolute value; integers stay integers.
 ---
 ---```lua
@@ -1075,6 +1093,7 @@ Array.minimum = par.minimum
 Array.maximum = par.maximum
 Array.clamp = par.clamp
 Array.allclose = par.allclose
+Array.histogram = par.histogram
 Array.sum = par.sum
 Array.prod = par.prod
 Array.min = par.min

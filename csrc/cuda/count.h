@@ -1,0 +1,7 @@
+// Counts on a GPU: jobs that have bins.
+#pragma once
+
+#include "cuda/gpu.h"
+#include "cuda/schedule_plan.h"
+
+void pl_gpu_count_schedule(const pl_gpu *gpu, const pl_job *job, pl_gpu_plan *plan);
