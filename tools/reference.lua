@@ -27,6 +27,7 @@ local TITLES = {
   omp = "OpenMP",
   cuda = "CUDA C",
   image = "Images",
+  levels = "Levels and regions",
   mpi = "MPI",
 }
 

@@ -1,12 +1,19 @@
 -- par.image
 local color = require "parlua.image.color"
 local files = require "parlua.image.files"
+local levels = require "parlua.image.levels"
+local regions = require "parlua.image.regions"
 
 return {
   convert = color.convert,
   decode = files.decode,
   encode = files.encode,
+  equalize = levels.equalize,
   gray = color.gray,
+  label = regions.label,
   load = files.load,
+  lut = levels.lut,
+  otsu = levels.otsu,
   save = files.save,
+  threshold = levels.threshold,
 }

@@ -23,7 +23,7 @@
 
 local manual = {}
 
-manual.pages = { "parlua", "array", "loops", "atomic", "omp", "cuda", "image", "mpi" }
+manual.pages = { "parlua", "array", "loops", "atomic", "omp", "cuda", "image", "levels", "mpi" }
 
 ---Splits off a LuaCATS type, which has spaces only within brackets or beside `|` and `:`.
 ---@param text string
