@@ -19,6 +19,7 @@ void pl_plan_start(pl_planner *planner, pl_device *device, const pl_shape *shape
   job->bins = 0;
   job->messages.books = 0;
   job->watch.look = NULL;
+  job->script = NULL;
   job->operands = PL_FIRST_INPUT;
   job->data[PL_POSITION] = NULL;
   job->type[PL_POSITION] = PL_I64;

@@ -12,5 +12,6 @@ static inline int64_t pl_ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b
 
 // Defines `name` as the text of a file, given by its path under csrc/.
 #define PL_EMBED(name, path)                                                                       \
-  __asm__(".pushsection .rodata\n" #name ":\n.incbin \"csrc/" path "\"\n.byte 0\n.popsection");    \
+  __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name                      \
+          ":\n.incbin \"csrc/" path "\"\n.byte 0\n.popsection");                                   \
   extern const char name[] __attribute__((visibility("hidden")))

@@ -293,9 +293,19 @@ static void schedule_loop(const pl_job *job, int multiprocessors, pl_gpu_plan *p
   if (job->fields) push_crew(plan, job, (crew){1, 1, threads, pl_min(tiles, room)}, 1);
 }
 
+static void schedule_script(const pl_job *job, pl_gpu_plan *plan) {
+  pl_variant_of_script(&plan->variant, job);
+  plan->blocks = job->axis[0].extent;
+  plan->threads = PL_THREADS;
+  plan->words = 0;
+  for (int i = 0; i < job->scalars; i++) push(plan, job->scalar[i].i64);
+}
+
 void pl_gpu_schedule(const pl_job *job, int multiprocessors, pl_gpu_plan *plan) {
   int turning = pl_job_turning_axis(job);
-  if (job->is_loop)
+  if (job->script)
+    schedule_script(job, plan);
+  else if (job->is_loop)
     schedule_loop(job, multiprocessors, plan);
   else if (job->fields)
     schedule_reduction(job, multiprocessors, plan);

@@ -125,6 +125,12 @@ int32_t *pl_variant_list(pl_variant *variant, const char *name, const pl_job *jo
   return add_setting(variant, name, job->operands);
 }
 
+void pl_variant_of_script(pl_variant *variant, const pl_job *job) {
+  pl_variant_start(variant, job->script->texts);
+  for (int i = 0; i < PL_MAX_SCRIPT_SETTINGS && job->script->settings[i]; i++)
+    pl_variant_set(variant, job->script->settings[i], job->script_setting[i]);
+}
+
 pl_key pl_job_key(const pl_job *job, const pl_variant *variant, const void *device) {
   pl_key key = {(uintptr_t)variant->schedule, (uintptr_t)device ^ job->traits};
   pl_key_add(&key, job->ir.code, (size_t)job->ir.count * sizeof *job->ir.code);

@@ -29,6 +29,13 @@ enum {
   PL_USES_TALLIES = 64,
 };
 
+// A kernel that is written by hand, in the part of C that CUDA shares; see image/script.h.
+enum { PL_MAX_SCRIPT_SETTINGS = 12 };
+typedef struct {
+  const char *const *texts;                     // as a variant's schedule
+  const char *settings[PL_MAX_SCRIPT_SETTINGS]; // their names
+} pl_script;
+
 typedef struct pl_job {
   pl_ir ir;
   int cost; // of one element, as in ops.def
@@ -61,6 +68,10 @@ typedef struct pl_job {
   // fields, their final values go to the scalars that the output points to, on the host.
   bool is_loop;
   pl_dealing dealing;
+
+  // A script has no IR. Its one axis counts work items, and its scalars are its arguments.
+  const pl_script *script;
+  int32_t script_setting[PL_MAX_SCRIPT_SETTINGS];
 } pl_job;
 
 // Stands for an axis that is absent: its extent is 1 and its strides are 0.
@@ -104,6 +115,8 @@ void pl_variant_start(pl_variant *variant, const char *const *schedule);
 void pl_variant_set(pl_variant *variant, const char *name, int value);
 // Returns a number for each operand to fill in. Prints as `#define name(operand)`.
 int32_t *pl_variant_list(pl_variant *variant, const char *name, const pl_job *job);
+// The variant of a script, which is the same on every back end.
+void pl_variant_of_script(pl_variant *variant, const pl_job *job);
 
 // Tells kernels apart within this process.
 pl_key pl_job_key(const pl_job *job, const pl_variant *variant, const void *device);

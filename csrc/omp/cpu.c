@@ -66,8 +66,16 @@ static pl_status run_items(pl_device *device, pl_worker *kernel, const pl_job *j
   return pl_listener_status(&listener);
 }
 
+static pl_status run_script(pl_worker *kernel, const pl_job *job) {
+  int64_t items = job->axis[0].extent;
+  pl_spread(kernel, job->scalar, items, (double)items * job->cost, false, NULL);
+  return PL_OK;
+}
+
 static void choose_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant) {
-  if (job->is_loop)
+  if (job->script)
+    pl_variant_of_script(variant, job);
+  else if (job->is_loop)
     pl_cpu_loop_variant(job, variant);
   else if (job->bins)
     pl_cpu_count_schedule(job, plan, variant);
@@ -84,6 +92,7 @@ static pl_status run(pl_device *device, pl_job *job) {
   void *kernel;
   PL_TRY(pl_cache_kernel(pl_job_key(job, &wanted.variant, device), load, &wanted, &kernel));
   if (job->bins) return pl_cpu_run_count(device, kernel, job, &plan);
+  if (job->script) return run_script(kernel, job);
   return job->is_loop ? pl_cpu_run_loop(kernel, job) : run_items(device, kernel, job, &plan);
 }
 

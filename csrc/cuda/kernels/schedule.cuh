@@ -9,13 +9,6 @@ typedef u32 pl_index;
 typedef i32 pl_offset;
 #endif
 
-// Also lets the next kernel take its places on the GPU, to wait there in the same way.
-PL_FUNCTION void pl_await_earlier_kernels() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
-#endif
-}
-
 struct pl_step_axis {
   i64 extent;
   u32 multiplier, shift; // divide by the extent

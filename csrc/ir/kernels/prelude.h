@@ -31,6 +31,13 @@ typedef double f64;
 #define PL_NAN __builtin_nan("")
 #endif
 
+// Also lets the next kernel take its places on the GPU, to wait there in the same way.
+PL_FUNCTION void pl_await_earlier_kernels(void) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 #define PL_LIST_1(a, b) a
 #define PL_LIST_2(a, b) a, b
 
