@@ -28,6 +28,7 @@ local TITLES = {
   cuda = "CUDA C",
   image = "Images",
   levels = "Levels and regions",
+  geometry = "Resizing, warping and matching",
   mpi = "MPI",
 }
 

@@ -60,6 +60,11 @@ pl_array *pl_push_array(lua_State *L);
 pl_array *pl_test_array(lua_State *L, int index);
 pl_array *pl_check_array(lua_State *L, int index, const char *what);
 
+// ---- image.c
+
+// The channels of an array that has an image's shape.
+int pl_check_channels(lua_State *L, const pl_array *array);
+
 // ---- memory.c
 
 // Runs the collector if arrays on the device have grown enough since it last ran.
@@ -86,6 +91,7 @@ void pl_reclaim(lua_State *L);
 // ---- module.c lists the parts. Each of these pushes its table of functions.
 
 int pl_open_cuda(lua_State *L);
+int pl_open_geometry(lua_State *L);
 int pl_open_image(lua_State *L);
 int pl_open_levels(lua_State *L);
 

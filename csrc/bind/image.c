@@ -91,7 +91,7 @@ static int image_load(lua_State *L) {
   return push_picture(L, file->data, file->size, path, device);
 }
 
-static int check_channels(lua_State *L, const pl_array *array) {
+int pl_check_channels(lua_State *L, const pl_array *array) {
   const pl_shape *shape = &array->layout.shape;
   int64_t channels = shape->ndim == 2 ? 1 : shape->ndim == 3 ? shape->extent[2] : 0;
   if (channels < 1 || channels > 4)
@@ -119,7 +119,7 @@ static int image_write(lua_State *L) {
   const char *path = lua_isnone(L, 4) ? NULL : pl_check_text(L, 4, "path");
   pl_image image = {.height = array->layout.shape.extent[0],
                     .width = array->layout.shape.extent[1],
-                    .channels = check_channels(L, array),
+                    .channels = pl_check_channels(L, array),
                     .dtype = array->dtype};
   pl_bytes *file = push_bytes(L);
   PL_CALL(L, array->device, cite(encode(array, image, format, quality, file), "save", path));
@@ -132,7 +132,7 @@ static int image_write(lua_State *L) {
 
 // (image) returns its number of channels.
 static int image_channels(lua_State *L) {
-  lua_pushinteger(L, check_channels(L, pl_check_array(L, 1, "image")));
+  lua_pushinteger(L, pl_check_channels(L, pl_check_array(L, 1, "image")));
   return 1;
 }
 

@@ -1,6 +1,7 @@
 -- par.image
 local color = require "parlua.image.color"
 local files = require "parlua.image.files"
+local geometry = require "parlua.image.geometry"
 local levels = require "parlua.image.levels"
 local regions = require "parlua.image.regions"
 
@@ -14,6 +15,8 @@ return {
   load = files.load,
   lut = levels.lut,
   otsu = levels.otsu,
+  resize = geometry.resize,
   save = files.save,
   threshold = levels.threshold,
+  warp = geometry.warp,
 }

@@ -23,7 +23,8 @@
 
 local manual = {}
 
-manual.pages = { "parlua", "array", "loops", "atomic", "omp", "cuda", "image", "levels", "mpi" }
+manual.pages =
+  { "parlua", "array", "loops", "atomic", "omp", "cuda", "image", "levels", "geometry", "mpi" }
 
 ---Splits off a LuaCATS type, which has spaces only within brackets or beside `|` and `:`.
 ---@param text string

@@ -1,0 +1,31 @@
+// Resizing, warping and matching. Images have two or three axes, none of them empty or longer than
+// PL_MAX_SIDE. Each function fills an empty array, and leaves it empty when it fails.
+#pragma once
+
+#include "image/kernels/methods.h"
+#include "image/script.h"
+#include "ir/border.h"
+
+enum { PL_MAX_SIDE = 1 << 28 };
+
+extern const char pl_methods_text[], pl_runs_text[];
+
+pl_status pl_image_resize(pl_array *out, pl_array *image, int64_t rows, int64_t columns,
+                          pl_method method);
+
+typedef struct {
+  double matrix[3][3];   // takes (row, column, 1) of the result to the image's, all from 1
+  int64_t rows, columns; // of the result
+  pl_method method;
+  pl_border border;
+  double fill;
+} pl_warp;
+
+pl_status pl_image_warp(pl_array *out, pl_array *image, const pl_warp *warp);
+
+// The type as which a script is to move samples: the nearest one needs only their bits.
+static inline pl_dtype pl_moved_type(pl_dtype type, pl_method method) {
+  if (method != PL_NEAREST_SAMPLE) return type;
+  int size = pl_dtype_size(type);
+  return size == 1 ? PL_U8 : size == 2 ? PL_U16 : size == 4 ? PL_F32 : PL_F64;
+}

@@ -1,0 +1,40 @@
+---@meta parlua.geometry
+
+---@class parlua.image
+local image = {}
+
+---@class parlua.ResizeOptions
+---@field method? "nearest"|"linear"|"cubic" The default is `"linear"`. Cubic is Catmull-Rom.
+
+---@class parlua.WarpOptions: parlua.ResizeOptions
+---@field shape? integer[] The result's `{h, w}`. The default is the image's.
+---@field border? "reflect"|"mirror"|"nearest"|"wrap"|"constant" The default is `"reflect"`.
+---@field fill? number|boolean The constant, and the value at infinity. The default is 0.
+
+---Returns the image at another size, in its own type. The outer edges of the two images coincide.
+---Where it shrinks, linear and cubic average over all the pixels that are merged, as Pillow does.
+---
+---```lua
+---local img = par.array({ { 0, 100 } }, "u8")
+---print(par.image.resize(img, { 1, 4 })) -- 0, 25, 75, 100
+---print(par.image.resize(img, { 2, 4 }, { method = "nearest" }))
+---```
+---@param img parlua.Array
+---@param shape integer[] `{h, w}`, or the shape of an image with the same channels.
+---@param options? parlua.ResizeOptions
+---@return parlua.Array
+function image.resize(img, shape, options) end
+
+---Returns the image whose pixel `[r][c]` is read from `img` at the row and column that the matrix
+---makes of `(r, c, 1)`, all counted from 1. A third row of the matrix gives a divisor for both.
+---
+---```lua
+---local img = par.array({ { 10, 20, 30 }, { 40, 50, 60 } }, "u8")
+---print(par.image.warp(img, { { 1, 0, 0 }, { 0, 1, 0.5 } })) -- img[r][c + 0.5]: 15, 25, 30, ...
+---print(par.image.warp(img, { { 0, 1, 0 }, { 1, 0, 0 } }, { shape = { 3, 2 } })) -- img[c][r]
+---```
+---@param img parlua.Array
+---@param matrix number[][]|parlua.Array 2 rows of 3 numbers, or 3 for a perspective.
+---@param options? parlua.WarpOptions
+---@return parlua.Array
+function image.warp(img, matrix, options) end
