@@ -98,8 +98,34 @@ static int image_warp(lua_State *L) {
   return 1;
 }
 
+// (image, pattern) checks the two, and returns whether `match` takes them as they are.
+static int image_suits_direct_sum(lua_State *L) {
+  const pl_array *image = check_image(L, 1, "image"), *pattern = check_image(L, 2, "pattern");
+  const pl_shape *outer = &image->layout.shape, *inner = &pattern->layout.shape;
+  pl_check(L, pl_same_device(image->device, pattern->device));
+  if (pl_check_channels(L, image) != pl_check_channels(L, pattern) ||
+      inner->extent[0] > outer->extent[0] || inner->extent[1] > outer->extent[1])
+    pl_error(L, "pattern: expected the channels of the image and at most its size, %s, got %s",
+             pl_shape_format(outer).text, pl_shape_format(inner).text);
+  lua_pushboolean(L, pl_is_small_pattern(inner) && image->dtype == pattern->dtype);
+  return 1;
+}
+
+// (image, pattern [, energy [, largest]]), as pl_image_match takes them.
+static int image_match(lua_State *L) {
+  pl_array *image = pl_check_array(L, 1, "image"), *pattern = pl_check_array(L, 2, "pattern");
+  pl_array *energy = pl_test_array(L, 3), *largest = pl_test_array(L, 4);
+  pl_array *out = pl_push_array(L);
+  PL_CALL(L, image->device, pl_image_match(out, image, pattern, energy, largest));
+  return 1;
+}
+
 int pl_open_geometry(lua_State *L) {
-  static const luaL_Reg functions[] = {{"resize", image_resize}, {"warp", image_warp}, {0}};
+  static const luaL_Reg functions[] = {{"match", image_match},
+                                       {"suits_direct_sum", image_suits_direct_sum},
+                                       {"resize", image_resize},
+                                       {"warp", image_warp},
+                                       {0}};
   luaL_newlib(L, functions);
   return 1;
 }

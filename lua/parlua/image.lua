@@ -14,6 +14,7 @@ return {
   label = regions.label,
   load = files.load,
   lut = levels.lut,
+  match = geometry.match,
   otsu = levels.otsu,
   resize = geometry.resize,
   save = files.save,

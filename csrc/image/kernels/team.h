@@ -13,6 +13,8 @@ typedef struct pl_channel pl_channel; // scripts neither fail nor print
 #define PL_MEET() __syncthreads()
 #define PL_VECTOR
 #define PL_UNROLLED _Pragma("unroll")
+#define PL_UNROLLED_ON_GPU PL_UNROLLED
+#define PL_UNROLLED_OR_SIMD PL_UNROLLED
 #else
 #define PL_GPU 0
 #define PL_TEAM 1
@@ -21,6 +23,8 @@ typedef struct pl_channel pl_channel; // scripts neither fail nor print
 #define PL_MEET() (void)0
 #define PL_VECTOR _Pragma("GCC ivdep")
 #define PL_UNROLLED _Pragma("GCC unroll 64")
+#define PL_UNROLLED_ON_GPU
+#define PL_UNROLLED_OR_SIMD PL_SIMD
 #endif
 
 // The members share the steps of these loops. Those of the second may also share a vector, so none

@@ -38,3 +38,16 @@ function image.resize(img, shape, options) end
 ---@param options? parlua.WarpOptions
 ---@return parlua.Array
 function image.warp(img, matrix, options) end
+
+---Scores each place where the pattern fits by normalised cross-correlation, from -1 to 1. Element
+---`[r][c]` is for the pattern's first pixel on `img[r][c]`. A flat window or pattern scores 0. The
+---result is `f32`, or `f64` for an `f64` image.
+---
+---```lua
+---local img = par.sin(par.range(1, 600) ^ 2):reshape { 20, 30 }
+---print(par.image.match(img, img[{ { 5, 12 }, { 9, 16 } }]):argmax()) -- 5, 9
+---```
+---@param img parlua.Array
+---@param pattern parlua.Array An image with the same channels, of any type, and no larger.
+---@return parlua.Array
+function image.match(img, pattern) end
