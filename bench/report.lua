@@ -12,11 +12,19 @@ function report.time(seconds)
   return ("%.3g s"):format(seconds)
 end
 
----@return string? how the two digests differ
-local function difference(ours, theirs, tolerance)
-  for i = 1, math.max(#ours, #theirs) do
+---@return string? how a peer's digest differs from ours by more than the case allows
+local function difference(case, peer, ours, theirs)
+  local tolerance, slack, places = case.tolerance or 1e-4, case.slack or 0, math.max(#ours, #theirs)
+  local likeness = case.compare and case.compare[peer]
+  if likeness == "none" then
+    return nil
+  elseif likeness == "sum" then
+    tolerance, places = math.max(tolerance, 0.02), math.min(places, 2)
+  end
+  for i = 1, places do
     local a, b = ours[i], theirs[i]
-    if not (a and b and math.abs(a - b) <= tolerance * math.abs(b)) then
+    local elements = i == 2 and ours[1] or i == 1 and #ours > 1 and 0 or 1 -- in this place
+    if not (a and b and math.abs(a - b) <= tolerance * math.abs(b) + slack * elements) then
       return ("%s against parlua's %s, at place %d of the digest"):format(b, a, i)
     end
   end
@@ -70,7 +78,7 @@ local function check(case, notes)
   for name, outcome in pairs(case.outcomes) do
     local differs = ours.digest
       and outcome.digest
-      and difference(ours.digest, outcome.digest, case.tolerance or 1e-4)
+      and difference(case, name, ours.digest, outcome.digest)
     if outcome.error or differs then
       local text = differs and "disagrees: " .. differs or "failed: " .. outcome.error
       notes[#notes + 1] = ("- %s: %s %s"):format(case.name, name, text:gsub("%s+", " "):sub(1, 300))

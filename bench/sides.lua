@@ -21,6 +21,7 @@ local LOG = FOLDER .. "/log"
 local sides = {}
 
 ---Each library's peers, with the devices that they are run on. `module` is what Python imports.
+---A library with `link` is run as programs of bench/c, which are built with those flags.
 sides.libraries = {
   {
     name = "parlua",
@@ -28,11 +29,21 @@ sides.libraries = {
       parlua = "cpu cuda",
       ["array expression"] = "cpu cuda",
       ["queued directly"] = "cuda",
+      ["built in"] = "cpu cuda",
     },
   },
-  { name = "c", peers = { C = "cpu cuda" } },
+  { name = "c", link = "", peers = { C = "cpu cuda" } },
+  { name = "cub", link = "", peers = { CUB = "cuda" } },
+  {
+    name = "npp",
+    link = "-lnppif -lnppig -lnppim -lnppist -lnppicc -lnppc",
+    peers = { NPP = "cuda" },
+  },
   { name = "numpy", module = "numpy", peers = { NumPy = "cpu" } },
   { name = "numba", module = "numba", peers = { Numba = "cpu" } },
+  { name = "scipy", module = "scipy", peers = { SciPy = "cpu" } },
+  { name = "opencv", module = "cv2", peers = { OpenCV = "cpu" } },
+  { name = "pillow", module = "PIL.Image", peers = { Pillow = "cpu" } },
   { name = "cupy", module = "cupy", peers = { CuPy = "cuda", ["cupy.fuse"] = "cuda" } },
   {
     name = "torch",
@@ -80,26 +91,27 @@ local COMPILE = {
   cu = "nvcc -O3 -arch=native --fmad=false -lcuda",
 }
 
-local built
+local built, build_problem
 
 ---Builds and runs a program of bench/c.
 ---@param command string its file, and any arguments
+---@param link? string the linker's flags
 ---@return table outcome the JSON that it prints, or `error`
-function sides.run_program(command)
+function sides.run_program(command, link)
   local arguments, program = words_of(command), FOLDER .. "/program"
-  local file, problem = table.remove(arguments, 1), nil
+  local file = table.remove(arguments, 1)
   if built ~= file then
-    local compile = words_of(("%s bench/c/%s -lm -o"):format(COMPILE[file:match "%a+$"], file))
+    local compiler = COMPILE[file:match "%a+$"]
+    local compile = words_of(("%s bench/c/%s %s -lm -o"):format(compiler, file, link or ""))
     compile[#compile + 1] = program
-    problem = finish(start(table.unpack(compile)))
-    built = not problem and file
+    built, build_problem = file, finish(start(table.unpack(compile)))
   end
-  if problem then
-    return { error = problem }
+  if build_problem then
+    return { error = build_problem }
   end
   local pipe = start(program, table.unpack(arguments))
   local outcome = json.decode(pipe:read "a")
-  problem = finish(pipe)
+  local problem = finish(pipe)
   return not problem and outcome or { error = problem or "it printed no result" }
 end
 
@@ -162,8 +174,8 @@ end
 function sides.run(library, device, tasks, deliver)
   local shared = {}
   for _, task in ipairs(tasks) do
-    if library.name == "c" then
-      deliver(task, sides.run_program(task.code))
+    if library.link then
+      deliver(task, sides.run_program(task.code, library.link))
     elseif task.process then
       deliver(task, run_process_task(library, device, task))
     else
@@ -179,7 +191,8 @@ end
 ---@return boolean
 function sides.is_installed(library)
   local probe = "import importlib.util as u; assert u.find_spec('%s')"
-  return not library.module or not finish(start(PYTHON, "-c", probe:format(library.name)))
+  local package = library.module and library.module:match "[^.]+"
+  return not package or not finish(start(PYTHON, "-c", probe:format(package)))
 end
 
 ---Asks another process, so that this one holds no CUDA context while others are timed.

@@ -20,6 +20,7 @@ class Library:
 
     def __init__(self, module, device):
         self.xp = self.arrays = importlib.import_module(module)
+        self.names = {}  # what a case's code may use beside xp and numpy
 
     def compile(self, peer, run):
         return run
@@ -50,14 +51,32 @@ class Library:
         return numpy.concatenate([self.values(s, min(s + piece, size), seed, dtype) for s in starts])
 
 
-class Numba(Library):
+class OnNumPy(Library):
+    """A library that works on NumPy's arrays."""
+
+    def __init__(self, module, device):
+        super().__init__(module, device)
+        self.arrays = numpy
+        self.names[module.split(".")[-1]] = self.xp
+
+
+class Numba(OnNumPy):
     def __init__(self, module, device):
         os.environ["NUMBA_ENABLE_CUDASIM"] = "1"  # it is only run on the CPU
         super().__init__(module, device)
-        self.arrays = numpy
+
+
+class SciPy(OnNumPy):
+    def __init__(self, module, device):
+        super().__init__("scipy.ndimage", device)
+        self.xp = numpy  # so that it runs the same code as CuPy
 
 
 class CuPy(Library):
+    def __init__(self, module, device):
+        super().__init__(module, device)
+        self.names["ndimage"] = importlib.import_module("cupyx.scipy.ndimage")
+
     def compile(self, peer, run):
         return self.xp.fuse()(run) if peer == "cupy.fuse" else run
 
@@ -100,7 +119,15 @@ class JAX(Library):
         self.jax.block_until_ready(result)
 
 
-LIBRARIES = {"numba": Numba, "cupy": CuPy, "torch": PyTorch, "jax.numpy": JAX}
+LIBRARIES = {
+    "numba": Numba,
+    "scipy": SciPy,
+    "cv2": OnNumPy,
+    "PIL.Image": OnNumPy,
+    "cupy": CuPy,
+    "torch": PyTorch,
+    "jax.numpy": JAX,
+}
 
 
 def define(library, task):
@@ -111,7 +138,7 @@ def define(library, task):
         code = f"def run({', '.join(i['name'] for i in task['inputs'])}):\n    return {code}"
     except SyntaxError:
         pass
-    scope = {"__name__": __name__, "xp": library.xp, "numpy": numpy}
+    scope = {"__name__": __name__, "xp": library.xp, "numpy": numpy, **library.names}
     exec(code, scope)
     return library.compile(task["peer"], scope["run"])
 
