@@ -1,6 +1,8 @@
 // What lua/parlua/histogram.lua and the filters of levels need. They check the user's arguments.
 #include "array/histogram.h"
 #include "bind/bind.h"
+#include "image/lookup.h"
+#include "image/regions.h"
 
 // (array, bins, low, high, is_measured)
 static int levels_count(lua_State *L) {
@@ -24,8 +26,37 @@ static int levels_blank(lua_State *L) {
   return 1;
 }
 
+// (image, table), as image/lookup.h describes them
+static int levels_look_up_bytes(lua_State *L) {
+  pl_array *image = pl_check_array(L, 1, "image"), *table = pl_check_array(L, 2, "lut");
+  pl_array *out = pl_push_array(L);
+  PL_CALL(L, image->device, pl_look_up_bytes(out, image, table));
+  return 1;
+}
+
+// (mask, corners_touch) gives the labels and their count.
+static int levels_label(lua_State *L) {
+  pl_array *mask = pl_check_array(L, 1, "mask"), *out = pl_push_array(L);
+  int64_t count;
+  PL_CALL(L, mask->device, pl_label(out, mask, lua_toboolean(L, 2), &count));
+  lua_pushinteger(L, count);
+  return 2;
+}
+
+// (marks)
+static int levels_keep_seeded(lua_State *L) {
+  pl_array *marks = pl_check_array(L, 1, "marks"), *out = pl_push_array(L);
+  PL_CALL(L, marks->device, pl_keep_seeded(out, marks));
+  return 1;
+}
+
 int pl_open_levels(lua_State *L) {
-  static const luaL_Reg functions[] = {{"blank", levels_blank}, {"count", levels_count}, {0}};
+  static const luaL_Reg functions[] = {{"blank", levels_blank},
+                                       {"count", levels_count},
+                                       {"keep_seeded", levels_keep_seeded},
+                                       {"label", levels_label},
+                                       {"look_up_bytes", levels_look_up_bytes},
+                                       {0}};
   luaL_newlib(L, functions);
   return 1;
 }

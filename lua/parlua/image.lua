@@ -3,6 +3,7 @@ local color = require "parlua.image.color"
 local files = require "parlua.image.files"
 local geometry = require "parlua.image.geometry"
 local levels = require "parlua.image.levels"
+local lookup = require "parlua.image.lookup"
 local regions = require "parlua.image.regions"
 
 return {
@@ -13,7 +14,7 @@ return {
   gray = color.gray,
   label = regions.label,
   load = files.load,
-  lut = levels.lut,
+  lut = lookup.lut,
   match = geometry.match,
   otsu = levels.otsu,
   resize = geometry.resize,
