@@ -27,6 +27,7 @@ local TITLES = {
   omp = "OpenMP",
   cuda = "CUDA C",
   image = "Images",
+  filters = "Window filters",
   levels = "Levels and regions",
   geometry = "Resizing, warping and matching",
   mpi = "MPI",

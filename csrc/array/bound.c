@@ -110,6 +110,7 @@ pl_status pl_node_bound(pl_node *node, pl_device *device) {
     inputs += operand->inputs;
     node->can_fault |= operand->can_fault;
     node->holds_much |= operand->holds_much;
+    node->stencils = pl_max(node->stencils, operand->stencils + pl_is_stencil(node));
   }
   for (int k = 0; node->call && k < node->call->routine->scalars; k++)
     node->holds_much |= node->call->argument[k].node && node->call->argument[k].node->holds_much;
@@ -157,11 +158,25 @@ static bool is_plainly_ready(const pl_node *node, int *leaves) {
   return ready;
 }
 
-pl_status pl_node_prepare(pl_node *root, pl_device *device) {
+pl_status pl_node_prepare_write(pl_node *root, pl_device *device) {
   if (is_plainly_ready(root, &(int){PL_MAX_INPUTS})) return PL_OK;
   for (bool found = true; found;) PL_TRY(keep_one_reused(root, device, &found));
   // Each inner node that has been computed since the root was built is now another input.
   return pl_is_leaf(root) ? PL_OK : cut_to_fit(root, device);
+}
+
+// The highest first, so that each takes the chain under it along.
+static pl_status compute_stencils(pl_node *node, pl_device *device) {
+  if (pl_is_stencil(node)) return pl_node_compute(node, device);
+  for (int i = 0; node->stencils && i < node->edges; i++)
+    if (node->edge[i].node) PL_TRY(compute_stencils(node->edge[i].node, device));
+  node->stencils = 0;
+  return PL_OK;
+}
+
+pl_status pl_node_prepare(pl_node *root, pl_device *device) {
+  if (root->stencils) PL_TRY(compute_stencils(root, device));
+  return pl_node_prepare_write(root, device);
 }
 
 // ---- Memory

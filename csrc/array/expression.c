@@ -140,16 +140,7 @@ pl_status pl_array_count(pl_array *array, pl_dtype type, pl_scalar first, pl_sca
 pl_status pl_array_print_source(pl_array *array, FILE *out) {
   pl_node *node = pl_node_of(array);
   if (!node) return pl_out_of_memory();
-  pl_status status = pl_node_prepare(node, array->device);
-  pl_buffer nowhere = {.device = array->device};
-  pl_layout layout;
-  pl_layout_dense(&layout, &array->layout.shape);
-  pl_planner planner;
-  if (status == PL_OK) {
-    pl_map_start(&planner, &nowhere, array->dtype, &layout);
-    planner.listing = out;
-    status = pl_map_finish(&planner, pl_plan_graph(&planner, node));
-  }
+  pl_status status = pl_node_print(node, array->device, out);
   pl_node_release(node);
   return status;
 }

@@ -61,7 +61,7 @@ void pl_node_release(pl_node *node) {
 // The caller gives the node a reference to the buffer.
 static void make_leaf(pl_node *node, pl_buffer *buffer, const pl_layout *layout) {
   node->op = PL_OP_INPUT;
-  node->edges = node->size = 0;
+  node->edges = node->size = node->stencils = 0;
   node->inputs = 1;
   node->can_fault = node->is_result = false;
   node->holds_much = buffer->bytes >= 64 << 10;
@@ -114,6 +114,6 @@ void pl_walk_start(pl_walk *walk, pl_node *root) {
   visit(walk, root);
 }
 
-void pl_walk_end(pl_walk *walk) {
+void pl_walk_end(const pl_walk *walk) {
   for (int i = 0; i < walk->count; i++) walk->node[i]->mark = 0;
 }

@@ -19,6 +19,8 @@ typedef struct {
 typedef struct {
   pl_routine *routine;
   int result;
+  pl_border border;   // of a stencil
+  double fill;        // beyond a constant border; otherwise 0
   pl_edge argument[]; // for each of its scalars
 } pl_application;
 
@@ -27,14 +29,15 @@ struct pl_node {
   uint8_t op; // PL_OP_INPUT for a leaf, PL_OP_CAST, PL_OP_FUNCTION, or an operation of ops.def
   uint8_t dtype, operand_type;
   uint8_t edges;
-  uint8_t size;    // no fewer than the operations that it reaches
-  uint8_t inputs;  // no fewer than the leaves that it reached when it was built
-  uint8_t uses;    // how many kernels have computed it in passing
-  bool can_fault;  // whether it, or a node that it reaches, may fail on some data
-  bool is_result;  // a leaf whose buffer was computed for it, and is no storage's yet
-  bool holds_much; // it reaches a large buffer
-  int mark;        // for one traversal at a time; 0 between them
-  char *site;      // the message, with the user's line, where this very operation may fail
+  uint8_t size;     // no fewer than the operations that it reaches
+  uint8_t inputs;   // no fewer than the leaves that it reached when it was built
+  uint8_t stencils; // no fewer than those in any chain that it reaches
+  uint8_t uses;     // how many kernels have computed it in passing
+  bool can_fault;   // whether it, or a node that it reaches, may fail on some data
+  bool is_result;   // a leaf whose buffer was computed for it, and is no storage's yet
+  bool holds_much;  // it reaches a large buffer
+  int mark;         // for one traversal at a time; 0 between them
+  char *site;       // the message, with the user's line, where this very operation may fail
   pl_application *call;
 
   pl_buffer *buffer;
@@ -46,6 +49,10 @@ struct pl_node {
 };
 
 static inline bool pl_is_leaf(const pl_node *node) { return node->op == PL_OP_INPUT; }
+
+static inline bool pl_is_stencil(const pl_node *node) {
+  return node->call && node->call->routine->window.dims > 0;
+}
 
 static inline int64_t pl_node_bytes(const pl_node *node) {
   return pl_shape_size(&node->layout.shape) * pl_dtype_size(node->dtype);
@@ -69,4 +76,4 @@ typedef struct {
   pl_node *node[PL_MAX_WALK];
 } pl_walk;
 void pl_walk_start(pl_walk *walk, pl_node *root);
-void pl_walk_end(pl_walk *walk);
+void pl_walk_end(const pl_walk *walk);

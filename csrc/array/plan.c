@@ -1,6 +1,7 @@
 #include "array/plan.h"
 
 #include "array/queued.h"
+#include "array/stencil.h"
 #include "core/stats.h"
 #include "core/util.h"
 
@@ -13,7 +14,7 @@ void pl_plan_start(pl_planner *planner, pl_device *device, const pl_shape *shape
   // Field by field, because the job's tables are large and this is on the path of tiny arrays.
   pl_job *job = &planner->job;
   job->ir = (pl_ir){0};
-  job->cost = job->scalars = job->fields = 0;
+  job->cost = job->scalars = job->fields = job->stencil.planes = 0;
   job->ordered = job->in_turn = job->to_host = job->is_loop = false;
   job->traits = 0;
   job->bins = 0;
@@ -56,7 +57,8 @@ static pl_value plan_leaf(pl_planner *planner, const pl_node *leaf) {
   return pl_ir_read(&planner->job.ir, PL_OP_INPUT, leaf->dtype, operand);
 }
 
-static pl_value plan_call(pl_job *job, const pl_node *node, const pl_value *values) {
+static pl_value plan_call(pl_job *job, const pl_node *node, const pl_value *arguments,
+                          pl_value *results) {
   const pl_application *call = node->call;
   pl_scalar scalars[PL_MAX_ROUTINE_SCALARS];
   for (int i = 0; i < call->routine->scalars; i++) {
@@ -68,22 +70,21 @@ static pl_value plan_call(pl_job *job, const pl_node *node, const pl_value *valu
       scalars[i].u64 =
           (uintptr_t)(leaf->buffer->data + leaf->layout.offset * pl_dtype_size(leaf->dtype));
   }
-  pl_value arguments[PL_MAX_INPUTS];
-  for (int i = 0; i < node->edges; i++) arguments[i] = values[node->edge[i].node->mark - 1];
-  return pl_routine_splice(job, pl_job_admit(job, call->routine, scalars), arguments, call->result);
+  pl_routine_splice_all(job, pl_job_admit(job, call->routine, scalars), arguments, results);
+  return results[call->result];
 }
 
-// `values` has the value of each node of the walk so far.
-static pl_value plan_operation(pl_planner *planner, pl_node *node, const pl_value *values) {
+pl_value pl_plan_operation(pl_planner *planner, pl_node *node, const pl_value *given,
+                           pl_value results[PL_MAX_RESULTS]) {
   pl_ir *ir = &planner->job.ir;
   if (node->uses < UINT8_MAX && !planner->listing) node->uses++;
-  if (node->call) return plan_call(&planner->job, node, values);
+  if (node->call) return plan_call(&planner->job, node, given, results);
   pl_value operands[3] = {0};
   for (int i = 0; i < node->edges; i++) {
     const pl_edge *edge = &node->edge[i];
     pl_dtype type = node->op == PL_OP_WHERE && i == 0 ? PL_BOOL : node->operand_type;
-    operands[i] = edge->node ? pl_ir_cast(ir, values[edge->node->mark - 1], type)
-                             : pl_plan_scalar(planner, type, edge->constant);
+    operands[i] =
+        edge->node ? pl_ir_cast(ir, given[i], type) : pl_plan_scalar(planner, type, edge->constant);
   }
   if (node->op == PL_OP_CAST) return operands[0];
   if (node->site) {
@@ -102,8 +103,11 @@ pl_value pl_plan_graph(pl_planner *planner, pl_node *root) {
   pl_value values[PL_MAX_WALK], value = 0;
   for (int i = 0; i < walk.count; i++) {
     pl_node *node = walk.node[i];
-    values[i] = value =
-        pl_is_leaf(node) ? plan_leaf(planner, node) : plan_operation(planner, node, values);
+    pl_value given[PL_MAX_INPUTS], results[PL_MAX_RESULTS];
+    for (int k = 0; k < node->edges; k++)
+      given[k] = node->edge[k].node ? values[node->edge[k].node->mark - 1] : 0;
+    values[i] = value = pl_is_leaf(node) ? plan_leaf(planner, node)
+                                         : pl_plan_operation(planner, node, given, results);
   }
   pl_walk_end(&walk);
   return value;
@@ -145,6 +149,27 @@ pl_status pl_map_finish(pl_planner *planner, pl_value value) {
   return pl_plan_run(planner);
 }
 
+static pl_status run_graph(pl_node *node, pl_buffer *buffer, pl_dtype type, const pl_layout *layout,
+                           FILE *listing) {
+  if (node->stencils) {
+    bool is_done;
+    PL_TRY(pl_write_stencils(node, buffer, type, layout, listing, &is_done));
+    if (is_done) return PL_OK;
+    PL_TRY(pl_node_prepare(node, buffer->device)); // each part that was computed is another input
+  }
+  pl_planner planner;
+  pl_map_start(&planner, buffer, type, layout);
+  planner.listing = listing;
+  return pl_map_finish(&planner, pl_plan_graph(&planner, node));
+}
+
+pl_status pl_node_print(pl_node *node, pl_device *device, FILE *out) {
+  PL_TRY(pl_node_prepare_write(node, device));
+  pl_layout layout;
+  pl_layout_dense(&layout, &node->layout.shape);
+  return run_graph(node, &(pl_buffer){.device = device}, node->dtype, &layout, out);
+}
+
 pl_status pl_node_write(pl_node *node, pl_buffer *buffer, pl_dtype type, const pl_layout *layout) {
   pl_device *device = buffer->device;
   if (pl_is_leaf(node) && node->dtype == type && pl_layout_is_dense(layout) &&
@@ -157,14 +182,12 @@ pl_status pl_node_write(pl_node *node, pl_buffer *buffer, pl_dtype type, const p
     pl_count(PL_BYTES_MOVED, 2 * pl_node_bytes(node));
     return device->backend->copy(device, to, from, (size_t)pl_node_bytes(node), PL_WITHIN_DEVICE);
   }
-  pl_planner planner;
-  pl_map_start(&planner, buffer, type, layout);
-  return pl_map_finish(&planner, pl_plan_graph(&planner, node));
+  return run_graph(node, buffer, type, layout, NULL);
 }
 
 pl_status pl_node_compute(pl_node *node, pl_device *device) {
   node->uses = 0; // it is being kept now
-  PL_TRY(pl_node_prepare(node, device));
+  PL_TRY(pl_node_prepare_write(node, device));
   pl_layout layout;
   pl_layout_dense(&layout, &node->layout.shape);
   pl_buffer *buffer;

@@ -21,6 +21,9 @@ void pl_plan_operand(pl_planner *planner, int operand, void *base, pl_dtype type
 // These add to the current function of the IR.
 pl_value pl_plan_scalar(pl_planner *planner, pl_dtype type, pl_scalar value);
 pl_value pl_plan_graph(pl_planner *planner, pl_node *root);
+// One operation, given a value for each edge that has a node. A call leaves all its `results`.
+pl_value pl_plan_operation(pl_planner *planner, pl_node *node, const pl_value *given,
+                           pl_value results[PL_MAX_RESULTS]);
 
 // Runs the job, whose axes the caller has simplified, and releases it.
 pl_status pl_plan_run(pl_planner *planner);
@@ -31,6 +34,8 @@ pl_status pl_map_finish(pl_planner *planner, pl_value value);
 
 // Writes the node's values, broadcast and converted, to memory that it reads only in step.
 pl_status pl_node_write(pl_node *node, pl_buffer *buffer, pl_dtype type, const pl_layout *layout);
+// Prints the kernel that would compute the node.
+pl_status pl_node_print(pl_node *node, pl_device *device, FILE *out);
 
 // Makes the node a leaf with a dense buffer of its own.
 pl_status pl_node_compute(pl_node *node, pl_device *device);
@@ -48,3 +53,5 @@ pl_status pl_node_bound(pl_node *node, pl_device *device);
 // Call this before planning a graph. It computes what one kernel cannot take, and costly parts
 // that kernels keep computing in passing.
 pl_status pl_node_prepare(pl_node *root, pl_device *device);
+// The same for pl_node_write, which alone can take stencils.
+pl_status pl_node_prepare_write(pl_node *root, pl_device *device);

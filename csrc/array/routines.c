@@ -30,16 +30,17 @@ static pl_status keep_arrays(pl_application *call, const pl_bound_routine *bound
   return PL_OK;
 }
 
-pl_status pl_array_map(pl_array *out, const pl_bound_routine *bound, int result, pl_dtype dtype,
+pl_status pl_array_map(pl_array *out, const pl_bound_routine *bound, pl_outlet outlet,
                        const pl_shape *shape, pl_array *const *inputs, int count) {
   pl_routine *routine = bound->routine;
-  pl_node *node = pl_node_new(PL_OP_FUNCTION, dtype, shape, count);
+  pl_node *node = pl_node_new(PL_OP_FUNCTION, outlet.dtype, shape, count);
   if (!node) return pl_out_of_memory();
   node->call = calloc(1, sizeof *node->call + (size_t)routine->scalars * sizeof(pl_edge));
   bool can_wait = true;
   pl_status status = node->call ? PL_OK : pl_out_of_memory();
   if (status == PL_OK) {
-    *node->call = (pl_application){routine, result};
+    *node->call = (pl_application){routine, outlet.result, outlet.border,
+                                   outlet.border == PL_CONSTANT ? outlet.fill : 0};
     routine->references++;
     node->can_fault = routine->traits & (PL_SPEAKS | PL_UNEVEN);
     status = keep_arrays(node->call, bound, &can_wait);

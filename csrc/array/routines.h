@@ -12,9 +12,17 @@ typedef struct {
   bool written[PL_MAX_ROUTINE_SCALARS];    // whether the routine writes that array
 } pl_bound_routine;
 
-// One of the routine's results for each element of the inputs, broadcast. It is pending, like any
-// expression, and the arrays that the routine reads are its inputs too.
-pl_status pl_array_map(pl_array *out, const pl_bound_routine *bound, int result, pl_dtype dtype,
+// Which of a routine's results to take, and what a stencil finds beyond its inputs' edges.
+typedef struct {
+  int result;
+  pl_dtype dtype;
+  pl_border border;
+  double fill;
+} pl_outlet;
+
+// That result for each element of the inputs, broadcast. It is pending, like any expression, and
+// the arrays that the routine reads are its inputs too.
+pl_status pl_array_map(pl_array *out, const pl_bound_routine *bound, pl_outlet outlet,
                        const pl_shape *shape, pl_array *const *inputs, int count);
 
 // Joins `*value` and then all the elements, of which there are some, by a routine of two `type`s.

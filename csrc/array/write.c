@@ -229,7 +229,7 @@ static bool reads_disturbed(const write *change, pl_node *root) {
 }
 
 static pl_status assign_node(pl_array *target, pl_node *node) {
-  PL_TRY(pl_node_prepare(node, target->device));
+  PL_TRY(pl_node_prepare_write(node, target->device));
   // A kernel that fails halfway must not have touched the target.
   if (node->can_fault) PL_TRY(pl_node_compute(node, target->device));
   bool fixed = pl_storage_is_fixed(target->storage);
@@ -239,7 +239,7 @@ static pl_status assign_node(pl_array *target, pl_node *node) {
     PL_TRY(save_reader(node));
 
   write change = write_to(target, true);
-  bool settles = !fixed && !pl_is_leaf(node) && node->dtype == target->dtype &&
+  bool settles = !fixed && !pl_is_leaf(node) && !node->stencils && node->dtype == target->dtype &&
                  pl_shape_equal(&node->layout.shape, &target->layout.shape);
   if (settles) find_harmless(&change, node);
   // A graph cannot swap buffers. Computing first costs one copy, where saving costs one a reader.

@@ -92,6 +92,7 @@ void pl_reclaim(lua_State *L);
 
 int pl_open_cuda(lua_State *L);
 int pl_open_geometry(lua_State *L);
+int pl_open_filters(lua_State *L);
 int pl_open_image(lua_State *L);
 int pl_open_levels(lua_State *L);
 

@@ -1,4 +1,4 @@
-// What par.parallel_for, par.map and par.reduce share.
+// What par.parallel_for, par.map, par.reduce and par.stencil share.
 #pragma once
 
 #include "array/routines.h"
@@ -36,6 +36,19 @@ void pl_bind(lua_State *L, pl_compiled *compiled, pl_device *device, const pl_sh
 void pl_run_bound_loop(lua_State *L, pl_compiled *compiled, const pl_shape *shape,
                        pl_dealing dealing);
 
+// ---- map.c and stencil.c
+
+typedef struct {
+  int count;
+  pl_array *array[PL_MAX_INPUTS];
+} pl_inputs;
+// Reads a function, its arrays and numbers, and the options that maps and stencils share. Returns
+// the options' index, which is then the top.
+int pl_check_inputs(lua_State *L, const char *what, const char *const *known, pl_inputs *found,
+                    pl_request *request);
+// Reads the options `border` and `fill`.
+void pl_opt_border(lua_State *L, int options, pl_border *border, double *fill);
+
 // ---- The C functions that compiled code may call, by library
 
 extern const luaL_Reg pl_atomic_functions[], pl_omp_functions[], pl_core_functions[];
@@ -45,3 +58,5 @@ int pl_operation_of(lua_State *L, int index);
 int pl_parallel_for(lua_State *L);
 int pl_map(lua_State *L);
 int pl_reduce(lua_State *L);
+// Takes the function that runs stencils with side effects, and gives par.stencil.
+int pl_make_stencil(lua_State *L);

@@ -5,28 +5,34 @@
 
 static const char *const no_names[] = {NULL};
 
-typedef struct {
-  int count;
-  pl_array *array[PL_MAX_INPUTS];
-  pl_shape shape;
-} inputs;
-
-static inputs check_inputs(lua_State *L, int last) {
-  inputs found = {0};
-  if (last - 1 > PL_MAX_INPUTS)
-    pl_error(L, "map: expected at most %d inputs, got %d", PL_MAX_INPUTS, last - 1);
-  for (int index = 2; index <= last; index++) {
+int pl_check_inputs(lua_State *L, const char *what, const char *const *known, pl_inputs *found,
+                    pl_request *request) {
+  pl_check_lua_function(L, 1, what);
+  while (lua_isnil(L, -1)) lua_pop(L, 1);
+  int options = lua_gettop(L) + (!lua_istable(L, -1) || lua_rawlen(L, -1) > 0);
+  lua_settop(L, options);
+  pl_check_options(L, options, known);
+  if (options - 2 > PL_MAX_INPUTS)
+    pl_error(L, "%s: expected at most %d inputs, got %d", what, PL_MAX_INPUTS, options - 2);
+  found->count = 0;
+  for (int index = 2; index < options; index++) {
     pl_array *array = pl_test_array(L, index);
-    pl_refuse_boolean(L, index, "map");
+    pl_refuse_boolean(L, index, what);
     if (!array && lua_type(L, index) != LUA_TNUMBER)
-      pl_expected(L, index, "map", "an array or a number");
+      pl_expected(L, index, what, "an array or a number");
     if (!array) continue;
-    found.array[found.count++] = array;
-    pl_check(L, pl_same_device(found.array[0]->device, array->device));
-    pl_check(L, pl_shape_broadcast(&found.shape, &array->layout.shape));
+    found->array[found->count++] = array;
+    pl_check(L, pl_same_device(found->array[0]->device, array->device));
   }
-  if (found.count == 0) pl_error(L, "map: expected at least one array after the function");
-  return found;
+  if (found->count == 0) pl_error(L, "%s: expected at least one array after the function", what);
+  request->arguments = options - 2;
+  request->single = pl_opt_single(L, options);
+  request->independent = pl_opt_switch(L, options, "independent", false);
+  request->dtype =
+      pl_push_option(L, options, "dtype") ? pl_opt_dtype(L, -1, PL_F64) : PL_DTYPE_COUNT;
+  lua_settop(L, options);
+  luaL_checkstack(L, 2 * PL_MAX_INPUTS, NULL);
+  return options;
 }
 
 // Pushes a copy of the input with one axis, broadcast to the shape.
@@ -43,12 +49,12 @@ static void push_flat(lua_State *L, int index, const pl_shape *shape) {
 }
 
 // A function with side effects runs at once, as a loop over copies of its inputs.
-static int run_with_effects(lua_State *L, const pl_translation *pure, const inputs *given) {
+static int run_with_effects(lua_State *L, const pl_translation *pure, pl_device *device,
+                            const pl_shape *shape) {
   pl_request request = pure->request;
-  pl_device *device = given->array[0]->device;
-  pl_shape flat = {1, {pl_shape_size(&given->shape)}};
+  pl_shape flat = {1, {pl_shape_size(shape)}};
   lua_pushvalue(L, 1);
-  for (int i = 0; i < request.arguments; i++) push_flat(L, 2 + i, &given->shape);
+  for (int i = 0; i < request.arguments; i++) push_flat(L, 2 + i, shape);
   for (int i = 0; i < pure->results; i++) {
     pl_array *result = pl_push_array(L);
     PL_CALL(L, device, pl_array_new(result, device, pure->result_type[i], &flat));
@@ -63,37 +69,33 @@ static int run_with_effects(lua_State *L, const pl_translation *pure, const inpu
   pl_bind(L, &compiled, device, &flat);
   pl_run_bound_loop(L, &compiled, &flat, (pl_dealing){0});
   lua_settop(L, compiled.base + request.arguments);
-  for (int i = 1; i <= request.results; i++)
-    pl_layout_dense(&pl_test_array(L, -i)->layout, &given->shape);
+  for (int i = 1; i <= request.results; i++) pl_layout_dense(&pl_test_array(L, -i)->layout, shape);
   return request.results;
 }
 
 int pl_map(lua_State *L) {
   static const char *const known[] = {"dtype", "float", "independent", NULL};
-  pl_check_lua_function(L, 1, "map");
-  while (lua_isnil(L, -1)) lua_pop(L, 1);
-  int options = lua_gettop(L) + (!lua_istable(L, -1) || lua_rawlen(L, -1) > 0);
-  pl_check_options(L, options, known);
-  inputs given = check_inputs(L, options - 1);
-  pl_request request = {PL_FOR_MAP, .arguments = options - 2, .dtype = PL_DTYPE_COUNT,
-                        .single = pl_opt_single(L, options),
-                        .independent = pl_opt_switch(L, options, "independent", false)};
-  if (pl_push_option(L, options, "dtype")) request.dtype = pl_opt_dtype(L, -1, PL_F64);
-  luaL_checkstack(L, 2 * PL_MAX_INPUTS, NULL);
+  pl_inputs given;
+  pl_request request = {.purpose = PL_FOR_MAP};
+  int options = pl_check_inputs(L, "map", known, &given, &request);
+  pl_shape shape = {0};
+  for (int i = 0; i < given.count; i++)
+    pl_check(L, pl_shape_broadcast(&shape, &given.array[i]->layout.shape));
   for (int index = 1; index < options; index++) lua_pushvalue(L, index);
 
   pl_compiled compiled;
   pl_compile(L, &request, no_names, &compiled);
   const pl_translation *translation = compiled.translation;
-  if (translation->has_effects) return run_with_effects(L, translation, &given);
   pl_device *device = given.array[0]->device;
+  if (translation->has_effects) return run_with_effects(L, translation, device, &shape);
   pl_array *results[PL_MAX_RESULTS];
   for (int i = 0; i < translation->results; i++) results[i] = pl_push_array(L);
   pl_pace(L, device);
   pl_bind(L, &compiled, device, NULL);
   for (int i = 0; i < translation->results; i++)
-    pl_check(L, pl_array_map(results[i], &compiled.bound, i, translation->result_type[i],
-                             &given.shape, given.array, given.count));
+    pl_check(L, pl_array_map(results[i], &compiled.bound,
+                             (pl_outlet){i, .dtype = translation->result_type[i]}, &shape,
+                             given.array, given.count));
   for (int i = 0; i < translation->results; i++)
     pl_note_expression(L, pl_context_of(L), i - translation->results, results[i]);
   return translation->results;

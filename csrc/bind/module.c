@@ -56,6 +56,7 @@ const luaL_Reg pl_core_functions[] = {
     {"describe", core_describe},           {"is_array", core_is_array},
     {"check_options", core_check_options}, {"expected", core_expected},
     {"ends_idle", core_ends_idle},         {"open_cuda", pl_open_cuda},
+    {"make_stencil", pl_make_stencil},     {"open_filters", pl_open_filters},
     {"open_geometry", pl_open_geometry},   {"open_image", pl_open_image},
     {"open_levels", pl_open_levels},       {0}};
 

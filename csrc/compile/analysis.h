@@ -12,7 +12,8 @@ typedef struct {
 // What holds for an instruction whenever it runs.
 typedef struct {
   pl_range range;
-  bool narrow;   // it can work in 32 bits
+  bool narrow;         // it can work in 32 bits
+  uint8_t sample_type; // or even in this type of a stencil's samples, unless that is PL_BOOL
   bool plain;    // C's own operator does: nothing overflows, and what must not be negative is not
   bool needless; // a check that cannot fail, or a poll in a loop that is short
   bool down;     // a loop that counts downwards
@@ -57,6 +58,9 @@ bool pl_may_collide(pl_fitting *fitting, const pl_access *a, const pl_access *b)
 
 // dependences.c: refuses races, and makes commutative updates atomic.
 pl_status pl_check_dependences(pl_fitting *fitting);
+
+// window.c
+pl_status pl_fit_window(pl_fitting *fitting, pl_window *window);
 
 // tallies.c
 void pl_find_tallies(pl_fitting *fitting, pl_routine *routine);

@@ -87,10 +87,11 @@ bool pl_same_variable(const pl_capture *a, const pl_found *found_a, const pl_cap
 // ---- Translating
 
 typedef enum {
-  PL_FOR_LOOP, // the arguments are the first index and, if it is not 1, the step; or none
-  PL_FOR_MAP,  // the arguments are arrays, whose elements it is given, and numbers
-  PL_FOR_EACH, // a map as a loop over dense arrays of one axis; its results' arrays come last
-  PL_FOR_FOLD, // it is given two values of the type `dtype`
+  PL_FOR_LOOP,    // the arguments are the first index and, if it is not 1, the step; or none
+  PL_FOR_MAP,     // the arguments are arrays, whose elements it is given, and numbers
+  PL_FOR_EACH,    // a map as a loop over dense arrays of one axis; its results' arrays come last
+  PL_FOR_FOLD,    // it is given two values of the type `dtype`
+  PL_FOR_STENCIL, // as a map, but it is given each array as a function of offsets
 } pl_purpose;
 
 // Without padding too.
@@ -100,6 +101,7 @@ typedef struct {
   bool single;   // every float is f32
   bool independent;
   uint8_t last_count;
+  int32_t dims, radius; // of a stencil; the radius is -1 unless the user gave one
 } pl_request;
 
 // An outer variable that a loop writes. Its final value is a field of the loop's state.
@@ -122,6 +124,7 @@ typedef struct {
   pl_dtype result_type[PL_MAX_RESULTS];
   bool has_effects; // it writes, prints, or draws random numbers
   bool is_random;
+  bool mixes;    // a stencil that names channels
   bool commutes; // a fold that is one commutative operation
   pl_program_body *body;
 } pl_translation;

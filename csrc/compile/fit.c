@@ -99,13 +99,18 @@ static pl_status analyse_and_write(pl_fitting *fitting, pl_routine *routine) {
   fitting->fact = PL_TAKE(&fitting->arena, pl_fact, ir->count);
   pl_find_ranges(fitting);
   pl_find_costs(fitting);
-  pl_find_live(fitting);
+  if (translation->request.dims)
+    PL_TRY(pl_fit_window(fitting, &routine->window));
+  else
+    pl_find_live(fitting);
   if (translation->has_effects) {
     PL_TRY(pl_check_dependences(fitting));
     pl_find_live(fitting);
     pl_find_tallies(fitting, routine);
   }
   pl_specialize(fitting, routine);
+  if (translation->request.dims)
+    fitting->cost = fmin(fitting->cost, pl_survey_window(&routine->ir, &routine->window));
   routine->cost = (int)fmin(fitting->cost, INT32_MAX / 2.0);
   return routine->ir.failed ? pl_out_of_memory() : PL_OK;
 }

@@ -45,7 +45,8 @@ pl_status pl_find_steering(pl_program_body *body) {
       bool compares = it->op < PL_TABLE_OPS && pl_ops[it->op].rule == PL_RULE_COMPARE &&
                       pl_ir_type(ir, it->operand[0]) == PL_I64;
       if (steers[at] || compares || it->op == PL_OP_CHECK || it->op == PL_OP_FOR ||
-          it->op == PL_OP_ADDRESS || (it->op == PL_OP_SET && steers[it->operand[0]]))
+          it->op == PL_OP_ADDRESS || it->op == PL_OP_TAP ||
+          (it->op == PL_OP_SET && steers[it->operand[0]]))
         mark_operands(ir, at, steers, &grew);
       if (it->op == PL_OP_SCALAR) body->source[it->number].steers = steers[at];
     }

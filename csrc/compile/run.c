@@ -359,6 +359,10 @@ static void run_frame(pl_translator *t, pl_frame *frame) {
 }
 
 int pl_call_term(pl_translator *t, pl_term callee, pl_term values[PL_MAX_VALUES], int count) {
+  if (callee.species == V_INPUT) {
+    values[0] = pl_call_input(t, callee, values, count);
+    return 1;
+  }
   if (callee.species == V_FORMAT ||
       (callee.species == V_CAPTURED && t->found[callee.id].guard.sort == PL_IS_BUILTIN))
     return pl_call_builtin(t, callee, values, count);

@@ -8,7 +8,7 @@ typedef struct {
   const pl_fitting *fitting;
   const pl_routine *routine;
   pl_ir *ir;
-  pl_value *moved, *narrowed; // each old value's new one, and for a constant its 32-bit form
+  pl_value *moved, *narrowed; // each old value's new one, and for a constant its narrow form
 } writer;
 
 // ---- What matters
@@ -62,7 +62,7 @@ static pl_value use(writer *self, pl_value old, pl_dtype type) {
   if (pl_ir_type(self->ir, value) == type) return value;
   const pl_instruction *it = &self->fitting->code[old];
   if (it->op != PL_OP_CONSTANT) return PL_FORM(self->ir, CONVERT, type, 0, value);
-  if (!self->narrowed[old])
+  if (!self->narrowed[old] || pl_ir_type(self->ir, self->narrowed[old]) != type)
     self->narrowed[old] =
         pl_ir_constant(self->ir, type, pl_scalar_cast(pl_ir_bits(it), it->type, type));
   return self->narrowed[old];
@@ -85,12 +85,16 @@ static pl_op plain_form(pl_op op) {
   }
 }
 
+static pl_dtype integer_type(const pl_fact *fact) {
+  return fact->sample_type != PL_BOOL ? fact->sample_type : fact->narrow ? PL_I32 : PL_I64;
+}
+
 static pl_value write_operation(writer *self, const pl_instruction *it, const pl_fact *fact) {
   if (it->op == PL_OP_EXCESS && fact->plain) return pl_ir_number(self->ir, PL_I64, 0);
   pl_value operands[3] = {0};
   for (int i = 0; i < pl_ir_arity(it); i++) {
     pl_dtype type = self->fitting->code[it->operand[i]].type;
-    operands[i] = use(self, it->operand[i], type == PL_I64 && fact->narrow ? PL_I32 : type);
+    operands[i] = use(self, it->operand[i], type == PL_I64 ? integer_type(fact) : type);
   }
   return pl_ir_apply(self->ir, fact->plain ? plain_form(it->op) : it->op, operands);
 }
@@ -185,7 +189,7 @@ static pl_value write_instruction(writer *self, pl_instruction it, const pl_fact
     pl_value copy = it.op == PL_OP_ADDRESS ? write_own_copy(self, tally) : 0;
     return copy ? PL_FORM(ir, ADDRESS, tally->type, 0, copy, self->moved[it.operand[1]]) : 0;
   }
-  if (fact->narrow) it.type = PL_I32;
+  if (integer_type(fact) != PL_I64) it.type = integer_type(fact);
   if (it.op == PL_OP_GET || it.op == PL_OP_SET)
     it.type = pl_ir_type(ir, self->moved[it.operand[0]]);
   for (int i = 0; i < pl_ir_arity(&it); i++) {

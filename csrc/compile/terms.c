@@ -36,7 +36,7 @@ const char *pl_type_name(const pl_translator *t, pl_term term) {
       [V_NIL] = "nil",         [V_BOOLEAN] = "boolean", [V_INTEGER] = "number",
       [V_FLOAT] = "number",    [V_TEXT] = "string",     [V_VIEW] = "userdata",
       [V_SHAPE] = "table",     [V_TABLE] = "table",     [V_CLOSURE] = "function",
-      [V_FORMAT] = "function", [V_UNUSABLE] = "?"};
+      [V_FORMAT] = "function", [V_INPUT] = "function",  [V_UNUSABLE] = "?"};
   if (term.species == V_VIEW) {
     const pl_view *view = term.object;
     if (t->out->capture[view->capture].origin == PL_FROM_ELEMENTS) return "table";
@@ -69,6 +69,9 @@ pl_term pl_misuse(pl_translator *t, pl_term term, const char *doing) {
     return pl_refuse(t,
                      "cannot compile an operation on the whole of %s: index it down to an element",
                      pl_name_of(t, ((const pl_view *)term.object)->capture));
+  if (term.species == V_INPUT)
+    return pl_refuse(t, "attempt to %s a stencil's input: call it with offsets, as in p(0, 0)",
+                     doing);
   bool is_named = term.species == V_CAPTURED || (term.species == V_NIL && term.id > 0);
   const char *attempt = PL_TEXT(t, "attempt to %s a %s value%s", doing, pl_type_name(t, term),
                                 is_named ? PL_TEXT(t, " (%s)", pl_name_of(t, term.id)) : "");

@@ -35,6 +35,8 @@ static int set_parameters(pl_translator *t, pl_term *values) {
     const pl_guard *guard = &t->found[i + 1].guard;
     if (guard->sort != PL_IS_ARRAY)
       values[i] = pl_term_of_capture(t, i + 1);
+    else if (request->purpose == PL_FOR_STENCIL)
+      values[i] = (pl_term){V_INPUT, .id = i + 1, .present = inputs++};
     else if (request->purpose == PL_FOR_EACH)
       values[i] = pl_get(t, pl_whole_array(t, i + 1), counter(t, 0, one));
     else
@@ -68,10 +70,14 @@ static void take_results(pl_translator *t, const pl_term *values, int count) {
     if (pl_usable(t, term) && (term.species == V_NIL || term.species > V_FLOAT))
       pl_refuse(t, "expected the function to return a number or a boolean, got a %s value",
                 pl_type_name(t, term));
+    // Channels have one type.
     pl_dtype type = pl_dtype_of(t, term.species);
+    for (int k = 0; out->mixes && k < count; k++)
+      if (values[k].species == V_FLOAT || (type == PL_BOOL && values[k].species == V_INTEGER))
+        type = pl_dtype_of(t, values[k].species);
     if (request->purpose == PL_FOR_EACH)
       type = t->found[request->arguments - request->results + 1 + i].guard.dtype;
-    else if (request->purpose == PL_FOR_MAP)
+    else if (request->purpose == PL_FOR_MAP || request->purpose == PL_FOR_STENCIL)
       type = request->dtype < PL_DTYPE_COUNT ? request->dtype
              : pl_is_float(type)             ? float_type(t)
                                              : type;

@@ -18,6 +18,7 @@ typedef enum {
   V_CLOSURE,  // a function made in the kernel; `object` is a pl_closure
   V_TABLE,    // a table made in the kernel; `object` is a pl_table
   V_FORMAT,   // string.format, reached as a method
+  V_INPUT,    // of a stencil; `id` is the capture, and `present` its number among the inputs
   V_UNUSABLE, // paths disagree; `object` is the error for whoever uses it; `id` is an offer, or 0
 } pl_species;
 
@@ -153,8 +154,9 @@ typedef struct {
     int fields, cells;
     int epoch, loops;
     pl_contest contest;
-    unsigned has_led; // a bit for each outer variable that a test has reduced
-    pl_value random;  // the variable with the generator's state
+    unsigned has_led;       // a bit for each outer variable that a test has reduced
+    bool takes_own_channel; // a stencil has read an input with channels, and named none
+    pl_value random;        // the variable with the generator's state
     pl_view *whole[PL_MAX_CAPTURES];
     pl_table *newest_table;
     struct pl_known *known[PL_BUCKETS];
@@ -320,11 +322,12 @@ void pl_speak(pl_translator *t, pl_op op, int level, pl_term text);
 // An error that Lua would raise too. If only some paths come here, it waits until one does.
 pl_term pl_fail_here(pl_translator *t, const char *text);
 
-// ---- run.c and builtins.c: calls
+// ---- run.c, builtins.c and taps.c: calls
 
 // The arguments are followed by nils. The results take their place; returns how many there are.
 enum { PL_MAX_VALUES = 256 + PL_SPARE_REGISTERS };
 int pl_call_term(pl_translator *t, pl_term callee, pl_term values[PL_MAX_VALUES], int count);
 int pl_call_builtin(pl_translator *t, pl_term callee, pl_term values[PL_MAX_VALUES], int count);
 int pl_call_maths(pl_translator *t, int builtin, pl_term values[PL_MAX_VALUES], int count);
+pl_term pl_call_input(pl_translator *t, pl_term input, const pl_term *arguments, int count);
 void pl_start_random(pl_translator *t);

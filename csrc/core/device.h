@@ -37,7 +37,10 @@ struct pl_device {
   bool addressable;              // whether the host may use its pointers
   int64_t memory;                // all it has, in bytes
   int64_t launch_cost;           // the bytes that it moves in the time that starting a kernel takes
-  int index;                     // set by pl_device_register
+  struct {
+    int rows, columns, bytes;
+  } tile;    // a stencil's planes fit the fast memory if, at this size, they take no more bytes
+  int index; // set by pl_device_register
   pl_pool pool;
 };
 

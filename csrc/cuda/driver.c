@@ -145,7 +145,7 @@ static pl_status open_gpu(pl_cuda *cuda, int ordinal) {
   snprintf(device->name, sizeof device->name, ordinal ? "cuda:%d" : "cuda", ordinal);
   device->memory = (int64_t)memory;
   device->launch_cost = 8 << 20;
-  pl_device_register(device);
+  pl_gpu_register(&cuda->gpu);
   return PL_OK;
 }
 

@@ -155,7 +155,7 @@ static void open_emulator(void) {
   emulator.runtime = &runtime;
   emulator.multiprocessors = 4;
   emulator.shared_bytes = PL_EMU_SHARED_BYTES;
-  pl_device_register(&emulator.device);
+  pl_gpu_register(&emulator);
 }
 
 pl_status pl_emu_device(pl_device **device) {

@@ -2,6 +2,12 @@
 
 #include <stdlib.h>
 
+void pl_gpu_register(pl_gpu *gpu) {
+  pl_device *device = &gpu->device;
+  device->tile.rows = 24, device->tile.columns = 64, device->tile.bytes = 48 << 10;
+  pl_device_register(device);
+}
+
 pl_status pl_gpu_load_generated(pl_gpu *gpu, const char *source, void **kernel) {
   static const char *const names[] = {"pl_kernel"};
   pl_program program = {.text = source, .generated = true, .kernels = names, .kernel_count = 1};

@@ -16,6 +16,9 @@ typedef struct pl_gpu {
   atomic_bool may_hold_text; // from printf, which only a wait through the driver brings out
 } pl_gpu;
 
+// Sets what is alike for all GPUs, and calls pl_device_register.
+void pl_gpu_register(pl_gpu *gpu);
+
 // Each opens its device at the first call. A failure says what is missing.
 pl_status pl_cuda_device(int ordinal, pl_device **device);
 pl_status pl_emu_device(pl_device **device);

@@ -5,6 +5,7 @@
 #include "cuda/count.h"
 #include "cuda/gpu.h"
 #include "cuda/schedule_plan.h"
+#include "cuda/stencil.h"
 #include "queue/work.h"
 
 #include "cuda/kernels/channel.h" // after the job, whose reports it uses
@@ -207,7 +208,9 @@ static pl_status load(void *context, void **kernel) {
 
 static void choose_schedule(const pl_gpu *gpu, const pl_job *job, pl_gpu_plan *plan) {
   plan->shared_bytes = 0;
-  if (job->bins)
+  if (job->stencil.planes)
+    pl_gpu_stencil_schedule(gpu, job, plan);
+  else if (job->bins)
     pl_gpu_count_schedule(gpu, job, plan);
   else
     pl_gpu_schedule(job, gpu->multiprocessors, plan);

@@ -12,12 +12,13 @@ PL_EMBED(pl_gpu_map_text, "cuda/kernels/map.cu");
 PL_EMBED(pl_gpu_tile_text, "cuda/kernels/tile.cu");
 PL_EMBED(pl_gpu_reduce_text, "cuda/kernels/reduce.cu");
 
-#define SHARED_TEXTS pl_gpu_channel_text, pl_gpu_abi_text, pl_gpu_shared_text
-static const char *const map_schedule[] = {SHARED_TEXTS, pl_gpu_packs_text, pl_gpu_map_text, 0};
-static const char *const tile_schedule[] = {SHARED_TEXTS, pl_gpu_tile_text, 0};
-static const char *const reduce_schedule[] = {SHARED_TEXTS, pl_gpu_packs_text, pl_gpu_join_text,
-                                              pl_gpu_reduce_text, 0};
-static const char *const loop_schedule[] = {SHARED_TEXTS, pl_gpu_join_text, pl_gpu_loop_text, 0};
+static const char *const map_schedule[] = {PL_GPU_SHARED_TEXTS, pl_gpu_packs_text, pl_gpu_map_text,
+                                           0};
+static const char *const tile_schedule[] = {PL_GPU_SHARED_TEXTS, pl_gpu_tile_text, 0};
+static const char *const reduce_schedule[] = {PL_GPU_SHARED_TEXTS, pl_gpu_packs_text,
+                                              pl_gpu_join_text, pl_gpu_reduce_text, 0};
+static const char *const loop_schedule[] = {PL_GPU_SHARED_TEXTS, pl_gpu_join_text, pl_gpu_loop_text,
+                                            0};
 
 enum {
   ACCESS_BYTES = 16,
@@ -42,8 +43,8 @@ static const pl_axis *last_axis(group axes) {
 
 static void push(pl_gpu_plan *plan, int64_t word) { plan->word[plan->words++] = (uint64_t)word; }
 
-// The axis in steps of `scale` points. Division by multiplying is exact for indices below 2^31.
-static void push_axis(pl_gpu_plan *plan, const pl_job *job, const pl_axis *axis, int64_t scale) {
+// Division by multiplying is exact for indices below 2^31.
+void pl_gpu_push_axis(pl_gpu_plan *plan, const pl_job *job, const pl_axis *axis, int64_t scale) {
   uint64_t extent =
       (uint64_t)pl_max(scale > 1 ? pl_ceil_div(axis->extent, scale) : axis->extent, 1);
   int shift = extent > 1 ? 64 - __builtin_clzll(extent - 1) : 0;
@@ -56,8 +57,9 @@ static void push_axis(pl_gpu_plan *plan, const pl_job *job, const pl_axis *axis,
 
 static void push_group(pl_gpu_plan *plan, group axes) {
   push(plan, points_of(axes));
-  for (int i = axes.first; i < axes.last - 1; i++) push_axis(plan, axes.job, &axes.job->axis[i], 1);
-  push_axis(plan, axes.job, last_axis(axes), 1);
+  for (int i = axes.first; i < axes.last - 1; i++)
+    pl_gpu_push_axis(plan, axes.job, &axes.job->axis[i], 1);
+  pl_gpu_push_axis(plan, axes.job, last_axis(axes), 1);
 }
 
 static bool needs_wide_indices(const pl_job *job) {
@@ -73,7 +75,7 @@ static bool needs_wide_indices(const pl_job *job) {
   return false;
 }
 
-static void start_plan(pl_gpu_plan *plan, const pl_job *job, const char *const *schedule) {
+void pl_gpu_start_plan(pl_gpu_plan *plan, const pl_job *job, const char *const *schedule) {
   pl_variant_start(&plan->variant, schedule);
   pl_variant_set(&plan->variant, "PL_WIDE", needs_wide_indices(job));
   plan->threads = PL_THREADS;
@@ -161,7 +163,7 @@ static int set_packs(pl_variant *variant, group axes, int pack, int bytes, int m
 int pl_gpu_plan_packs(const pl_job *job, pl_gpu_plan *plan, const char *const *schedule, int most,
                       int bytes) {
   group all = {job, 0, job->axes};
-  start_plan(plan, job, schedule);
+  pl_gpu_start_plan(plan, job, schedule);
   int pack = choose_pack(all, most),
       unroll = set_packs(&plan->variant, all, pack, bytes, bytes / 8);
   pl_variant_set(&plan->variant, "PL_AXES", axis_count(all));
@@ -176,7 +178,7 @@ static void schedule_map(const pl_job *job, pl_gpu_plan *plan) {
 
 static void schedule_tiles(const pl_job *job, pl_gpu_plan *plan, int turning) {
   enum { SHARED_BYTES = 40 }; // for each point of the smaller tile
-  start_plan(plan, job, tile_schedule);
+  pl_gpu_start_plan(plan, job, tile_schedule);
   int32_t *turned = pl_variant_list(&plan->variant, "PL_TURNED", job);
   int held = 0, shared = 0;
   for (int k = 0; k < job->operands; k++) {
@@ -194,11 +196,11 @@ static void schedule_tiles(const pl_job *job, pl_gpu_plan *plan, int turning) {
                  pl_ceil_div(rows->extent, tile) * pl_ceil_div(columns->extent, tile);
   push(plan, plan->blocks);
   for (int i = 0; i < job->axes - 1; i++)
-    if (i != turning) push_axis(plan, job, &job->axis[i], 1);
-  push_axis(plan, job, rows, tile);
-  push_axis(plan, job, columns, tile);
-  push_axis(plan, job, rows, 1);
-  push_axis(plan, job, columns, 1);
+    if (i != turning) pl_gpu_push_axis(plan, job, &job->axis[i], 1);
+  pl_gpu_push_axis(plan, job, rows, tile);
+  pl_gpu_push_axis(plan, job, columns, tile);
+  pl_gpu_push_axis(plan, job, rows, 1);
+  pl_gpu_push_axis(plan, job, columns, 1);
 }
 
 static int64_t power_of_two_to(int64_t limit) {
@@ -228,7 +230,7 @@ static void schedule_reduction(const pl_job *job, int multiprocessors, pl_gpu_pl
   // Across the kept axes each element of a pack has a state, and packs cannot be partly filled.
   int pack = along ? choose_pack(reduced, power_of_two_to(points_of(reduced) / 2))
                    : choose_pack(kept, pl_min(points_of(kept) & -points_of(kept), 4));
-  start_plan(plan, job, reduce_schedule);
+  pl_gpu_start_plan(plan, job, reduce_schedule);
   int unroll = set_packs(&plan->variant, along ? reduced : kept, pack, 64, 8);
   pl_variant_set(&plan->variant, "PL_ALONG", along);
   pl_variant_set(&plan->variant, "PL_OUTPUTS", along ? 1 : pack);
@@ -262,7 +264,7 @@ static void schedule_reduction(const pl_job *job, int multiprocessors, pl_gpu_pl
 }
 
 static void schedule_loop(const pl_job *job, int multiprocessors, pl_gpu_plan *plan) {
-  start_plan(plan, job, loop_schedule);
+  pl_gpu_start_plan(plan, job, loop_schedule);
   pl_variant_set(&plan->variant, "PL_AXES", job->axes);
   pl_variant_set(&plan->variant, "PL_OUTPUTS", 1);
   pl_variant_set(&plan->variant, "PL_UNROLL",
@@ -282,7 +284,7 @@ static void schedule_loop(const pl_job *job, int multiprocessors, pl_gpu_plan *p
                   pl_ceil_div(rows->extent, height) * pl_ceil_div(columns->extent, width);
   push(plan, tiles);
   for (const pl_axis *axis = job->axis; axis <= columns; axis++)
-    push_axis(plan, job, axis, axis == columns ? width : axis == rows ? height : 1);
+    pl_gpu_push_axis(plan, job, axis, axis == columns ? width : axis == rows ? height : 1);
   push(plan, rows->extent);
   push(plan, columns->extent);
   push(plan, __builtin_ctzll((uint64_t)width));

@@ -29,3 +29,11 @@ void pl_gpu_schedule(const pl_job *job, int multiprocessors, pl_gpu_plan *plan);
 // elements. A thread loads about `bytes` at a time; returns how many elements that is.
 int pl_gpu_plan_packs(const pl_job *job, pl_gpu_plan *plan, const char *const *schedule, int most,
                       int bytes);
+
+// What the other schedules share with those.
+extern const char pl_gpu_channel_text[], pl_gpu_abi_text[], pl_gpu_shared_text[];
+#define PL_GPU_SHARED_TEXTS pl_gpu_channel_text, pl_gpu_abi_text, pl_gpu_shared_text
+// Starts the variant, and the arguments with the uniforms and the data.
+void pl_gpu_start_plan(pl_gpu_plan *plan, const pl_job *job, const char *const *schedule);
+// Adds the axis to the arguments, in steps of `scale` points.
+void pl_gpu_push_axis(pl_gpu_plan *plan, const pl_job *job, const pl_axis *axis, int64_t scale);

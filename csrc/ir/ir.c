@@ -70,3 +70,23 @@ void pl_ir_write(pl_ir *ir, pl_op op, int number, pl_value value) {
 }
 
 void pl_ir_function(pl_ir *ir, pl_role role) { pl_ir_read(ir, PL_OP_FUNCTION, PL_BOOL, (int)role); }
+
+pl_value pl_ir_prune(pl_ir *ir, pl_value result) {
+  pl_value *moved = calloc((size_t)ir->count, sizeof *moved); // at first, whether it is needed
+  ir->failed |= !moved;
+  if (!ir->failed) {
+    moved[result] = true;
+    for (pl_value at = result; at > 0; at--)
+      for (int i = 0; moved[at] && i < pl_ir_arity(&ir->code[at]); i++)
+        moved[ir->code[at].operand[i]] = true;
+    ir->count = 1;
+    for (pl_value at = 1; at <= result; at++) {
+      if (!moved[at]) continue;
+      pl_instruction it = ir->code[at];
+      for (int i = 0; i < pl_ir_arity(&it); i++) it.operand[i] = moved[it.operand[i]];
+      moved[at] = pl_ir_append(ir, it);
+    }
+  }
+  free(moved);
+  return ir->count - 1;
+}

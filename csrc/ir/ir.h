@@ -7,17 +7,19 @@
 #include "core/status.h"
 #include "ir/ops.h"
 
-// A map has the first function alone; a reduction has the other four.
+// A map has the first function alone; a reduction has the next four; a stencil has one a plane.
 typedef enum {
   PL_ELEMENT, // from the inputs' elements, the output's
   PL_START,   // sets the state before any element
   PL_STEP,    // takes the inputs' elements into the state
   PL_MERGE,   // takes another state into the state, in either order
   PL_FINISH,  // from the state, the output's element
+  PL_SOURCE,  // from the inputs' elements, a plane's
+  PL_STAGE,   // from taps on earlier planes, a plane's elements
 } pl_role;
 
-// A FOR counts downwards; it is known to run at least once.
-enum { PL_LOOP_FALLS = 1, PL_LOOP_RUNS = 2 };
+// A FOR counts downwards; it is known to run at least once; it is to be unrolled whole.
+enum { PL_LOOP_FALLS = 1, PL_LOOP_RUNS = 2, PL_LOOP_UNROLLS = 4 };
 
 typedef int32_t pl_value;
 
@@ -61,6 +63,9 @@ void pl_ir_write(pl_ir *ir, pl_op op, int number, pl_value value);
 #define PL_FORM(ir, form, of_type, its_number, ...)                                                \
   pl_ir_append(ir, (pl_instruction){PL_OP_##form, of_type, its_number, {__VA_ARGS__}})
 void pl_ir_function(pl_ir *ir, pl_role role);
+
+// In one function of values alone, drops all that `result` does not need. Returns its new place.
+pl_value pl_ir_prune(pl_ir *ir, pl_value result);
 
 // Whether any instruction is one of `first` to `last`.
 bool pl_ir_uses(const pl_ir *ir, pl_op first, pl_op last);

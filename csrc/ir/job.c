@@ -108,7 +108,7 @@ void pl_variant_start(pl_variant *variant, const char *const *schedule) {
   variant->count = variant->used = 0;
 }
 
-static int32_t *add_setting(pl_variant *variant, const char *name, int length) {
+int32_t *pl_variant_table(pl_variant *variant, const char *name, int length) {
   assert(variant->count < PL_MAX_SETTINGS);
   variant->setting[variant->count].name = name;
   variant->setting[variant->count++].length = length;
@@ -118,11 +118,11 @@ static int32_t *add_setting(pl_variant *variant, const char *name, int length) {
 }
 
 void pl_variant_set(pl_variant *variant, const char *name, int value) {
-  *add_setting(variant, name, 0) = value;
+  *pl_variant_table(variant, name, 0) = value;
 }
 
 int32_t *pl_variant_list(pl_variant *variant, const char *name, const pl_job *job) {
-  return add_setting(variant, name, job->operands);
+  return pl_variant_table(variant, name, job->operands);
 }
 
 void pl_variant_of_script(pl_variant *variant, const pl_job *job) {

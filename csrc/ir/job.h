@@ -6,6 +6,7 @@
 #include "core/watch.h"
 #include "ir/ir.h"
 #include "ir/message.h"
+#include "ir/stencil.h"
 
 #include <stdio.h>
 
@@ -72,6 +73,8 @@ typedef struct pl_job {
   // A script has no IR. Its one axis counts work items, and its scalars are its arguments.
   const pl_script *script;
   int32_t script_setting[PL_MAX_SCRIPT_SETTINGS];
+
+  pl_stencil stencil; // if it has planes; the axes are then the grid's, and are not simplified
 } pl_job;
 
 // Stands for an axis that is absent: its extent is 1 and its strides are 0.
@@ -97,15 +100,15 @@ int pl_job_narrowest(const pl_job *job);
 int64_t pl_job_traffic(const pl_job *job);
 
 // The constants with which a back end fits a schedule to a job. With the IR they make up the key.
-enum { PL_MAX_SETTINGS = 16 };
-typedef struct {
+enum { PL_MAX_SETTINGS = 32 };
+typedef struct pl_variant {
   // Texts, ending with NULL. The first defines pl_channel and precedes the IR; the rest follow it.
   const char *const *schedule;
   const char *vector_maths; // a text that defines PL_VECTOR_LIBM, or NULL
   int count, used;
   struct {
     const char *name;
-    int length; // 0 for a single number, else that of a list with a number for each operand
+    int length; // 0 for a single number, else that of a list
   } setting[PL_MAX_SETTINGS];
   int32_t number[PL_MAX_SETTINGS * PL_MAX_OPERANDS];
 } pl_variant;
@@ -117,6 +120,8 @@ void pl_variant_set(pl_variant *variant, const char *name, int value);
 int32_t *pl_variant_list(pl_variant *variant, const char *name, const pl_job *job);
 // The variant of a script, which is the same on every back end.
 void pl_variant_of_script(pl_variant *variant, const pl_job *job);
+// The same for any `length` up to PL_MAX_OPERANDS.
+int32_t *pl_variant_table(pl_variant *variant, const char *name, int length);
 
 // Tells kernels apart within this process.
 pl_key pl_job_key(const pl_job *job, const pl_variant *variant, const void *device);

@@ -1,6 +1,6 @@
 // The one printer: IR to functions in the part of C that CUDA shares, for a schedule to call.
 #include "core/util.h"
-#include "ir/job.h"
+#include "ir/printer.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -17,13 +17,13 @@ enum { VECTOR_MATHS_VERSION = __GLIBC_MINOR__ };
 enum { VECTOR_MATHS_VERSION = 0 };
 #endif
 
-static const char *c_type(pl_dtype type) { return type == PL_BOOL ? "b8" : pl_dtype_name(type); }
+const char *pl_c_type(pl_dtype type) { return type == PL_BOOL ? "b8" : pl_dtype_name(type); }
 static const char *libm_suffix(pl_dtype type) { return type == PL_F32 ? "f" : ""; }
 
 // An integer times a power of two: exact, and with no decimal point for a locale to change.
 static void print_float(FILE *out, double value, pl_dtype type) {
   if (!isfinite(value)) {
-    fprintf(out, "(%s)%s", c_type(type),
+    fprintf(out, "(%s)%s", pl_c_type(type),
             isnan(value) ? "PL_NAN"
             : value < 0  ? "-PL_INFINITY"
                          : "PL_INFINITY");
@@ -59,15 +59,15 @@ static void print_cast(FILE *out, pl_value value, pl_dtype from, pl_dtype to) {
   if (to == PL_BOOL) {
     fprintf(out, "v%d != 0", value);
   } else if (pl_is_float(to) || pl_promote(from, to) == to) {
-    fprintf(out, "(%s)v%d", c_type(to), value);
+    fprintf(out, "(%s)v%d", pl_c_type(to), value);
   } else {
     bool exact = !pl_is_float(from) || pl_dtype_size(to) < pl_dtype_size(from);
     if (!exact)
-      fprintf(out, "PL_SATURATE(%s, v%d", c_type(to), value);
+      fprintf(out, "PL_SATURATE(%s, v%d", pl_c_type(to), value);
     else if (pl_is_float(from))
-      fprintf(out, "PL_NARROW(%s, %s, v%d", c_type(to), c_type(from), value);
+      fprintf(out, "PL_NARROW(%s, %s, v%d", pl_c_type(to), pl_c_type(from), value);
     else
-      fprintf(out, "(%s)PL_CLAMP(v%d", c_type(to), value);
+      fprintf(out, "(%s)PL_CLAMP(v%d", pl_c_type(to), value);
     print_limit(out, -INFINITY, to, exact ? from : to);
     print_limit(out, INFINITY, to, exact ? from : to);
     fputc(')', out);
@@ -88,23 +88,27 @@ static const struct {
                   "  const i64 position = 0;\n", "state"},
     [PL_FINISH] = {"pl_output pl_finish(const pl_uniforms *uniforms, pl_state state)",
                    "  const i64 position = 0;\n  pl_output result = 0;\n", "result"},
+    [PL_SOURCE] = {.result = "result"},
+    [PL_STAGE] = {.result = "0"},
 };
 
-// One function of the IR.
-typedef struct {
-  FILE *out;
-  const pl_ir *ir;
-  pl_role role;
-  bool jumps; // C++ lets no jump pass a declaration, so all values are then declared first
-  int depth;
-} printer;
+pl_printer pl_printer_at(FILE *out, const pl_ir *ir, pl_value head) {
+  pl_printer self = {out, ir, ir->code[head].number, head + 1, head + 1, .depth = 1};
+  while (self.end < ir->count && ir->code[self.end].op != PL_OP_FUNCTION) self.end++;
+  return self;
+}
+
+bool pl_function_uses(const pl_printer *self, pl_op first, pl_op last) {
+  return pl_ir_uses(&(pl_ir){self->ir->code + self->first, .count = self->end - self->first}, first,
+                    last);
+}
 
 static pl_dtype operand_type(const pl_ir *ir, const pl_instruction *instruction) {
   int arity = pl_ir_arity(instruction);
   return arity ? pl_ir_type(ir, instruction->operand[arity - 1]) : instruction->type;
 }
 
-static void print_template(const printer *self, const pl_instruction *instruction) {
+static void print_template(const pl_printer *self, const pl_instruction *instruction) {
   const pl_op_info *info = &pl_ops[instruction->op];
   pl_dtype type = operand_type(self->ir, instruction);
   FILE *out = self->out;
@@ -117,9 +121,9 @@ static void print_template(const printer *self, const pl_instruction *instructio
       fputc(*at, out);
     } else {
       switch (*++at) {
-      case 'T': fputs(c_type(type), out); break;
+      case 'T': fputs(pl_c_type(type), out); break;
       case 'F': fputs(libm_suffix(type), out); break;
-      case 'R': fputs(c_type(instruction->type), out); break;
+      case 'R': fputs(pl_c_type(instruction->type), out); break;
       case 'N': fprintf(out, "%d", instruction->number); break;
       case 'X': fputs(roles[self->role].result, out); break;
       default: fprintf(out, "v%d", instruction->operand[*at - '0']);
@@ -128,15 +132,15 @@ static void print_template(const printer *self, const pl_instruction *instructio
   }
 }
 
-static void print_declarator(const printer *self, pl_value at) {
+void pl_print_declarator(const pl_printer *self, pl_value at) {
   const pl_instruction *instruction = &self->ir->code[at];
   pl_op op = instruction->op;
   bool points = op == PL_OP_ADDRESS || op == PL_OP_ARRAY || op == PL_OP_ARRAY_ALONE;
-  fprintf(self->out, "%s %sv%d", c_type(instruction->type), points ? "*" : "", at);
+  fprintf(self->out, "%s %sv%d", pl_c_type(instruction->type), points ? "*" : "", at);
   if (op == PL_OP_LOCAL) fprintf(self->out, "[%d]", instruction->number);
 }
 
-static void print_loop_edge(printer *self, pl_value at) {
+static void print_loop_edge(pl_printer *self, pl_value at) {
   const pl_instruction *code = self->ir->code;
   bool opens = code[at].op == PL_OP_FOR;
   for (int open = !opens; open > 0;
@@ -145,6 +149,7 @@ static void print_loop_edge(printer *self, pl_value at) {
   const pl_value *bounds = code[at].operand;
   const char *test = code[at].number & PL_LOOP_FALLS ? ">=" : "<=";
   self->depth += opens;
+  if (opens && code[at].number & PL_LOOP_UNROLLS) fputs("PL_UNROLLED ", self->out);
   // A test before the first round would keep a loop around this one out of vectors.
   if (code[at].number & PL_LOOP_RUNS && opens)
     fprintf(self->out, "v%d = v%d; do {\n", at, bounds[0]);
@@ -157,7 +162,7 @@ static void print_loop_edge(printer *self, pl_value at) {
     fputs("}\n", self->out);
 }
 
-static void print_statement(printer *self, pl_value at, bool declares) {
+void pl_print_statement(pl_printer *self, pl_value at, bool declares) {
   const pl_instruction *instruction = &self->ir->code[at];
   const pl_value *operand = instruction->operand;
   pl_op op = instruction->op;
@@ -169,7 +174,7 @@ static void print_statement(printer *self, pl_value at, bool declares) {
     return;
   }
   bool makes_value = pl_ops[op].makes != PL_MAKES_NOTHING;
-  if (makes_value && declares) print_declarator(self, at);
+  if (makes_value && declares) pl_print_declarator(self, at);
   if (makes_value) fprintf(out, declares ? " = " : "v%d = ", at);
   if (op == PL_OP_CONSTANT)
     print_constant(out, pl_ir_bits(instruction), instruction->type);
@@ -180,38 +185,43 @@ static void print_statement(printer *self, pl_value at, bool declares) {
   fputs(makes_value ? ";\n" : "\n", out);
 }
 
-static void print_declarations(printer *self, pl_value first, pl_value end) {
-  for (pl_value at = first; at < end; at++) {
+static void print_declarations(pl_printer *self) {
+  for (pl_value at = self->first; at < self->end; at++) {
     pl_product makes = pl_ops[self->ir->code[at].op].makes;
-    if (makes == PL_MAKES_UNIFORM) print_statement(self, at, true);
+    if (makes == PL_MAKES_UNIFORM) pl_print_statement(self, at, true);
     if (makes == PL_MAKES_UNIFORM || makes == PL_MAKES_NOTHING) continue;
     fputs("  ", self->out);
-    print_declarator(self, at);
+    pl_print_declarator(self, at);
     fputs(";\n", self->out);
   }
 }
 
-// Returns where the next function starts.
-static pl_value print_function(FILE *out, const pl_ir *ir, pl_value head) {
-  pl_ir body = {.code = ir->code + head + 1};
-  while (head + 1 + body.count < ir->count && body.code[body.count].op != PL_OP_FUNCTION)
-    body.count++;
-  pl_value end = head + 1 + body.count;
-  printer self = {out, ir, ir->code[head].number, .depth = 1};
-  self.jumps = pl_ir_uses(&body, PL_OP_VARIABLE, PL_OP_END_FOR) ||
-               pl_ir_uses(&body, PL_OP_LOCAL, PL_OP_LOCAL);
+void pl_print_channel_state(const pl_printer *self) {
+  if (pl_function_uses(self, PL_OP_FAIL, PL_OP_PRINT))
+    fputs("  u64 notes[PL_MAX_NOTES];\n", self->out);
+  if (pl_function_uses(self, PL_OP_POLL, PL_OP_POLL)) fputs("  i64 fuel = PL_FUEL;\n", self->out);
+}
 
-  fprintf(out, "\nPL_FUNCTION %s {\n%s", roles[self.role].head, roles[self.role].first_lines);
-  if (pl_ir_uses(&body, PL_OP_FAIL, PL_OP_PRINT)) fputs("  u64 notes[PL_MAX_NOTES];\n", out);
-  if (pl_ir_uses(&body, PL_OP_POLL, PL_OP_POLL)) fputs("  i64 fuel = PL_FUEL;\n", out);
-  if (self.jumps) print_declarations(&self, head + 1, end);
-  for (pl_value at = head + 1; at < end; at++) {
-    pl_product makes = pl_ops[ir->code[at].op].makes;
-    if (!self.jumps || (makes != PL_MAKES_UNIFORM && makes != PL_MAKES_STORAGE))
-      print_statement(&self, at, !self.jumps);
+void pl_print_body(pl_printer *self) {
+  // C++ lets no jump pass a declaration, so all values are then declared first.
+  bool jumps = pl_function_uses(self, PL_OP_VARIABLE, PL_OP_END_FOR) ||
+               pl_function_uses(self, PL_OP_LOCAL, PL_OP_LOCAL);
+  pl_print_channel_state(self);
+  if (jumps) print_declarations(self);
+  for (pl_value at = self->first; at < self->end; at++) {
+    pl_product makes = pl_ops[self->ir->code[at].op].makes;
+    if (!jumps || (makes != PL_MAKES_UNIFORM && makes != PL_MAKES_STORAGE))
+      pl_print_statement(self, at, !jumps);
   }
-  fprintf(out, "  return %s;\n}\n", roles[self.role].result);
-  return end;
+  fprintf(self->out, "  return %s;\n}\n", roles[self->role].result);
+}
+
+static void print_functions(FILE *out, const pl_ir *ir) {
+  for (pl_printer self = {.end = 0}; self.end < ir->count;) {
+    self = pl_printer_at(out, ir, self.end);
+    fprintf(out, "\nPL_FUNCTION %s {\n%s", roles[self.role].head, roles[self.role].first_lines);
+    pl_print_body(&self);
+  }
 }
 
 // Where a loop will use no vectors, the scalar functions are both faster and closer to Lua.
@@ -223,7 +233,7 @@ static void print_prototypes(FILE *out, const pl_job *job, const pl_variant *var
     if (it->op >= PL_TABLE_OPS || !pl_ops[it->op].in_libm || printed[it->op][it->type]) continue;
     printed[it->op][it->type] = true;
     const pl_op_info *info = &pl_ops[it->op];
-    const char *type = c_type(it->type), *suffix = libm_suffix(it->type);
+    const char *type = pl_c_type(it->type), *suffix = libm_suffix(it->type);
     if (preface && info->vector_since && info->vector_since <= VECTOR_MATHS_VERSION) {
       fprintf(out, "%sPL_VECTOR_LIBM(%s, %s%s, %d)\n", has_preface ? "" : preface, type, info->name,
               suffix, info->arity);
@@ -247,7 +257,7 @@ static void print_list(FILE *out, const pl_ir *ir, const char *name, pl_op op, i
       if ((is_array ? PL_OP_SCALAR : it->op) == op && it->number == number) found = it;
     }
     const char *pointer = found->op == PL_OP_ARRAY_ALONE ? " *PL_ALONE" : " *";
-    fprintf(out, " X(%d, %s%s)", number, c_type(found->type),
+    fprintf(out, " X(%d, %s%s)", number, pl_c_type(found->type),
             found->op == PL_OP_ARRAY || found->op == PL_OP_ARRAY_ALONE ? pointer : "");
   }
   fputc('\n', out);
@@ -270,17 +280,21 @@ pl_status pl_job_print(const pl_job *job, const pl_variant *variant, FILE *out) 
   fprintf(out, "%s\n%s\n%s\n%s\n// ---- This kernel\n\n", pl_abi_text, pl_prelude_text,
           variant->schedule[0], is_atomic ? pl_atomics_text : "");
   fprintf(out, "typedef %s pl_output;\n#define PL_OPERANDS %d\n#define PL_REDUCES %d\n",
-          c_type(job->type[PL_OUTPUT]), job->operands, job->fields > 0);
+          pl_c_type(job->type[PL_OUTPUT]), job->operands, job->fields > 0);
   fprintf(out, "#define PL_VECTORS %d\n", !(job->traits & (PL_SCALAR_ONLY | PL_IN_PLACE)));
   print_list(out, ir, "PL_INPUTS", PL_OP_INPUT, PL_FIRST_INPUT, job->operands);
   print_list(out, ir, "PL_SCALARS", PL_OP_SCALAR, 0, job->scalars);
   print_list(out, ir, "PL_FIELDS", PL_OP_SET_FIELD, 0, job->fields);
   print_prototypes(out, job, variant);
   fprintf(out, "\n%s", pl_interface_text);
-  for (pl_value at = 0; at < ir->count;) at = print_function(out, ir, at);
+  if (job->stencil.planes)
+    pl_print_plane_lists(out, &job->stencil);
+  else
+    print_functions(out, ir);
   fputs("\n// ---- Its schedule\n\n", out);
   print_settings(out, variant);
   for (const char *const *text = variant->schedule + 1; *text; text++) fprintf(out, "\n%s", *text);
+  if (job->stencil.planes) PL_TRY(pl_print_planes(out, job)); // these use the schedule's macros
   return ferror(out) ? pl_out_of_memory() : PL_OK;
 }
 

@@ -24,10 +24,12 @@ pl_guest pl_job_admit(pl_job *job, const pl_routine *routine, const pl_scalar *s
   return guest;
 }
 
-pl_value pl_routine_splice(pl_job *job, pl_guest guest, const pl_value *arguments, int result) {
+void pl_routine_splice_all(pl_job *job, pl_guest guest, const pl_value *arguments,
+                           pl_value results[PL_MAX_RESULTS]) {
   const pl_ir *from = &guest.routine->ir;
   pl_ir *to = &job->ir;
-  pl_value *moved = malloc((size_t)from->count * sizeof *moved), value = 0;
+  pl_value *moved = malloc((size_t)from->count * sizeof *moved);
+  memset(results, 0, PL_MAX_RESULTS * sizeof *results);
   to->failed |= !moved;
   for (pl_value at = 1; moved && at < from->count; at++) {
     pl_instruction instruction = from->code[at];
@@ -37,9 +39,8 @@ pl_value pl_routine_splice(pl_job *job, pl_guest guest, const pl_value *argument
     case PL_OP_INPUT:
       moved[at] = pl_ir_cast(to, arguments[instruction.number], instruction.type);
       continue;
-    case PL_OP_RESULT:
-      value = instruction.number == result ? instruction.operand[0] : value;
-      continue;
+    case PL_OP_RESULT: results[instruction.number] = instruction.operand[0]; continue;
+    case PL_OP_TAP: instruction.number = arguments[instruction.number]; break;
     case PL_OP_SCALAR:
     case PL_OP_ARRAY:
     case PL_OP_ARRAY_ALONE: instruction.number += guest.first_scalar; break;
@@ -54,5 +55,10 @@ pl_value pl_routine_splice(pl_job *job, pl_guest guest, const pl_value *argument
   }
   to->labels += from->labels;
   free(moved);
-  return value;
+}
+
+pl_value pl_routine_splice(pl_job *job, pl_guest guest, const pl_value *arguments, int result) {
+  pl_value results[PL_MAX_RESULTS];
+  pl_routine_splice_all(job, guest, arguments, results);
+  return results[result];
 }

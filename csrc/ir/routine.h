@@ -25,6 +25,7 @@ typedef struct {
   int tallies;
   pl_tally tally[PL_MAX_TALLIES];
   pl_watch watch;
+  pl_window window; // a stencil's; otherwise its `dims` is 0
   int message_count;
   char messages[];
 } pl_routine;
@@ -38,5 +39,8 @@ typedef struct {
 } pl_guest;
 pl_guest pl_job_admit(pl_job *job, const pl_routine *routine, const pl_scalar *scalars);
 
-// Copies the routine into the job's current function, and returns one of its results.
+// Copies the routine into the job's current function, and returns one of its results. A stencil's
+// arguments are the numbers of the planes that it taps.
 pl_value pl_routine_splice(pl_job *job, pl_guest guest, const pl_value *arguments, int result);
+void pl_routine_splice_all(pl_job *job, pl_guest guest, const pl_value *arguments,
+                           pl_value results[PL_MAX_RESULTS]);

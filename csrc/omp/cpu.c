@@ -8,7 +8,7 @@
 #include "omp/count.h"
 #include "omp/loop.h"
 #include "omp/schedule.h"
-#include "omp/team.h"
+#include "omp/stencil.h"
 
 #include <dlfcn.h>
 #include <omp.h>
@@ -72,32 +72,40 @@ static pl_status run_script(pl_worker *kernel, const pl_job *job) {
   return PL_OK;
 }
 
-static void choose_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant) {
+typedef union {
+  pl_plan tiles;
+  pl_cpu_stencil stencil;
+} any_plan;
+
+static void choose_schedule(const pl_job *job, any_plan *plan, pl_variant *variant) {
   if (job->script)
     pl_variant_of_script(variant, job);
+  else if (job->stencil.planes)
+    pl_cpu_schedule_stencil(job, &plan->stencil, variant);
   else if (job->is_loop)
     pl_cpu_loop_variant(job, variant);
   else if (job->bins)
-    pl_cpu_count_schedule(job, plan, variant);
+    pl_cpu_count_schedule(job, &plan->tiles, variant);
   else
-    pl_cpu_schedule(job, plan, variant);
+    pl_cpu_schedule(job, &plan->tiles, variant);
   variant->vector_maths = pl_vector_maths_text;
 }
 
 static pl_status run(pl_device *device, pl_job *job) {
-  pl_plan plan;
+  any_plan plan;
   request wanted;
   wanted.job = job;
   choose_schedule(job, &plan, &wanted.variant);
   void *kernel;
   PL_TRY(pl_cache_kernel(pl_job_key(job, &wanted.variant, device), load, &wanted, &kernel));
-  if (job->bins) return pl_cpu_run_count(device, kernel, job, &plan);
   if (job->script) return run_script(kernel, job);
-  return job->is_loop ? pl_cpu_run_loop(kernel, job) : run_items(device, kernel, job, &plan);
+  if (job->stencil.planes) return pl_cpu_run_stencil(device, kernel, job, &plan.stencil);
+  if (job->bins) return pl_cpu_run_count(device, kernel, job, &plan.tiles);
+  return job->is_loop ? pl_cpu_run_loop(kernel, job) : run_items(device, kernel, job, &plan.tiles);
 }
 
 static pl_status print(pl_device *device, pl_job *job, FILE *out) {
-  pl_plan plan;
+  any_plan plan;
   pl_variant variant;
   choose_schedule(job, &plan, &variant);
   return pl_job_print(job, &variant, out);
@@ -118,6 +126,7 @@ static pl_device cpu = {.backend = &backend, .name = "cpu", .addressable = true}
 static void open_cpu(void) {
   cpu.memory = pl_host_memory();
   cpu.launch_cost = 8 << 10;
+  cpu.tile.rows = 64, cpu.tile.columns = 512, cpu.tile.bytes = 1 << 20;
   pl_device_register(&cpu);
 }
 

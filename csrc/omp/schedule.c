@@ -6,13 +6,14 @@ PL_EMBED(pl_cpu_channel_text, "omp/kernels/channel.h");
 PL_EMBED(pl_cpu_states_text, "omp/kernels/states.h");
 PL_EMBED(pl_cpu_plan_text, "omp/kernels/plan.h");
 PL_EMBED(pl_cpu_tiles_text, "omp/kernels/tiles.h");
+PL_EMBED(pl_cpu_stream_text, "omp/kernels/stream.h");
 PL_EMBED(pl_cpu_map_text, "omp/kernels/map.c");
 PL_EMBED(pl_cpu_reduce_text, "omp/kernels/reduce.c");
 
-#define SHARED_TEXTS pl_cpu_channel_text, pl_cpu_plan_text, pl_cpu_tiles_text
-static const char *const map_schedule[] = {SHARED_TEXTS, pl_cpu_map_text, 0};
-static const char *const reduce_schedule[] = {SHARED_TEXTS, pl_cpu_states_text, pl_cpu_reduce_text,
-                                              0};
+static const char *const map_schedule[] = {PL_CPU_SHARED_TEXTS, pl_cpu_stream_text, pl_cpu_map_text,
+                                           0};
+static const char *const reduce_schedule[] = {PL_CPU_SHARED_TEXTS, pl_cpu_states_text,
+                                              pl_cpu_reduce_text, 0};
 
 enum {
   // Smaller jobs take the most general kernel, as a compile would cost more than it saves.
@@ -79,8 +80,8 @@ static int64_t points_per_tile(const pl_job *job) {
                                 : 1;
 }
 
-static void compile_strides(pl_variant *variant, const char *name, const pl_job *job,
-                            const pl_axis *axis, bool tuned) {
+void pl_compile_strides(pl_variant *variant, const char *name, const pl_job *job,
+                        const pl_axis *axis, bool tuned) {
   int32_t *known = pl_variant_list(variant, name, job);
   for (int k = 0; k < job->operands; k++) {
     int64_t stride = axis->stride[k];
@@ -89,13 +90,17 @@ static void compile_strides(pl_variant *variant, const char *name, const pl_job 
   }
 }
 
-static bool should_stream(const pl_job *job, const pl_plan *plan) {
-  int64_t lanes = job->fields ? 1 : plan->lanes->extent;
+bool pl_should_stream(const pl_job *job, int64_t outputs, int64_t in_a_row) {
   int size = pl_dtype_size(job->type[PL_OUTPUT]);
-  const pl_axis *columns = plan->kept.columns;
   for (int k = PL_FIRST_INPUT; k < job->operands; k++)
     if (job->data[k] == job->data[PL_OUTPUT]) return false; // its lines are in the cache anyway
-  return CAN_STREAM && plan->outputs * size >= STREAM_BYTES && columns->extent * size >= 1024 &&
+  return CAN_STREAM && outputs * size >= STREAM_BYTES && in_a_row * size >= 1024;
+}
+
+static bool should_stream(const pl_job *job, const pl_plan *plan) {
+  int64_t lanes = job->fields ? 1 : plan->lanes->extent;
+  const pl_axis *columns = plan->kept.columns;
+  return pl_should_stream(job, plan->outputs, columns->extent) &&
          columns->stride[PL_OUTPUT] == lanes && (lanes == 1 || plan->lanes->stride[PL_OUTPUT] == 1);
 }
 
@@ -116,8 +121,8 @@ static void schedule_map(const pl_job *job, pl_plan *plan, pl_variant *variant, 
   }
 
   pl_variant_start(variant, map_schedule);
-  compile_strides(variant, "PL_STEP", job, plan->kept.columns, tuned);
-  compile_strides(variant, "PL_LANE_STEP", job, plan->lanes, tuned);
+  pl_compile_strides(variant, "PL_STEP", job, plan->kept.columns, tuned);
+  pl_compile_strides(variant, "PL_LANE_STEP", job, plan->lanes, tuned);
   pl_variant_set(variant, "PL_LANES", (int)plan->lanes->extent);
   pl_variant_set(variant, "PL_STREAM", should_stream(job, plan));
   pl_variant_set(variant, "PL_TURNED_ROWS", turning >= 0 ? (int)plan->kept.tile_rows : 1);
@@ -167,15 +172,15 @@ static void schedule_reduction(const pl_job *job, pl_plan *plan, pl_variant *var
                  : !along                     ? STATE_ROW
                  : pl_job_narrowest(job) == 1 ? 64
                                               : 32);
-  compile_strides(variant, "PL_STEP", job, along ? reduced->columns : kept->columns, tuned);
+  pl_compile_strides(variant, "PL_STEP", job, along ? reduced->columns : kept->columns, tuned);
 }
 
 void pl_cpu_tile_inputs(const pl_job *job, pl_tiling *tiling, pl_variant *variant) {
   choose_axes(tiling, job, 0, job->axes, job->axes - 2);
   prefer_long_columns(tiling);
   cut_evenly(tiling, points_per_tile(job));
-  compile_strides(variant, "PL_STEP", job, tiling->columns,
-                  pl_job_points(job, 0, job->axes) >= WORTH_TUNING);
+  pl_compile_strides(variant, "PL_STEP", job, tiling->columns,
+                     pl_job_points(job, 0, job->axes) >= WORTH_TUNING);
 }
 
 void pl_cpu_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant) {

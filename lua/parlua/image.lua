@@ -2,11 +2,22 @@
 local color = require "parlua.image.color"
 local files = require "parlua.image.files"
 local geometry = require "parlua.image.geometry"
+local filters = require "parlua.image.filters"
 local levels = require "parlua.image.levels"
 local lookup = require "parlua.image.lookup"
 local regions = require "parlua.image.regions"
 
 return {
+  bilateral = filters.bilateral,
+  box = filters.box,
+  convolve = filters.convolve,
+  correlate = filters.correlate,
+  dilate = filters.dilate,
+  erode = filters.erode,
+  gaussian = filters.gaussian,
+  harris = filters.harris,
+  median = filters.median,
+  sobel = filters.sobel,
   convert = color.convert,
   decode = files.decode,
   encode = files.encode,

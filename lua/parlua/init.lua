@@ -19,6 +19,10 @@ end
 
 par.time = require "parlua.time"
 
+par.stencil = core.make_stencil(function(...)
+  return require "parlua.stencil"(...)
+end)
+
 ---@param subject any
 function par.help(subject)
   return require("parlua.help").show(subject)

@@ -23,8 +23,19 @@
 
 local manual = {}
 
-manual.pages =
-  { "parlua", "array", "loops", "atomic", "omp", "cuda", "image", "levels", "geometry", "mpi" }
+manual.pages = {
+  "parlua",
+  "array",
+  "loops",
+  "atomic",
+  "omp",
+  "cuda",
+  "image",
+  "filters",
+  "levels",
+  "geometry",
+  "mpi",
+}
 
 ---Splits off a LuaCATS type, which has spaces only within brackets or beside `|` and `:`.
 ---@param text string
@@ -95,7 +106,12 @@ end
 ---@param code string
 local function read_declaration(entry, code)
   local function public(variable)
-    return variable == entry.page and "par." .. variable or variable
+    for _, page in ipairs(manual.pages) do
+      if variable == page then
+        return "par." .. variable
+      end
+    end
+    return variable
   end
   local variable = code:match "^local ([%w_]+) = {}"
   if variable and entry.class then

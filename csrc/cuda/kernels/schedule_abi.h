@@ -9,6 +9,7 @@ enum {
   PL_REPEATED,  // one element serves for all
   PL_IN_ROW,    // with one access, wherever its row lies
   PL_FLAT,      // with one access, at the flat index
+  PL_UNALIGNED, // its elements are neighbours, but one access cannot take them
 };
 
 // How packs lie in rows: never across two, seldom, or often.

@@ -100,11 +100,9 @@ static void pl_blend_band(pl_real (*line)[PL_SPAN + PL_PAD], const pl_arguments 
   for (i32 r = 0; r < rows; r++) {
     pl_row_taps taps;
     pl_row_taps_at(&taps, &plan->rows, top + r, 0, 1);
-    if (strip->span >= PL_BLOCK)
-      PL_IN_BLOCKS(s, PL_BLOCK, strip->span)
-      pl_blend_rows(line[r], plan, strip, taps, s, s + PL_BLOCK, 1);
-    else
-      pl_blend_rows(line[r], plan, strip, taps, 0, strip->span, 1);
+    if (strip->span >= PL_BLOCK) PL_IN_BLOCKS(s, PL_BLOCK, strip->span)
+    pl_blend_rows(line[r], plan, strip, taps, s, s + PL_BLOCK, 1);
+    else pl_blend_rows(line[r], plan, strip, taps, 0, strip->span, 1);
   }
 }
 

@@ -78,6 +78,24 @@ PL_FUNCTION void pl_await_earlier_kernels(void) {
 PL_FLOAT_TYPE(f32, f, 0x1p-126f)
 PL_FLOAT_TYPE(f64, , 0x1p-1022)
 
+#define PL_LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define PL_GREATER(a, b) ((a) > (b) ? (a) : (b))
+#define pl_lesser_f64 pl_min_f64
+#define pl_greater_f64 pl_max_f64
+#if __CUDA_ARCH__ >= 800
+PL_FUNCTION f32 pl_lesser_f32(f32 a, f32 b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+PL_FUNCTION f32 pl_greater_f32(f32 a, f32 b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#else
+#define pl_lesser_f32 pl_min_f32
+#define pl_greater_f32 pl_max_f32
+#endif
+
 // Lua's shifts: logical, on 64 bits, and the other way for a negative count.
 PL_FUNCTION u64 pl_shift(u64 a, i64 left) {
   return left <= -64 || left >= 64 ? 0 : left >= 0 ? a << left : a >> -left;
@@ -159,6 +177,19 @@ PL_FUNCTION i64 pl_excess(i64 a) {
 #else
 #define PL_MUL_HIGH(a, b) (i64)((unsigned __int128)(u64)(a) * (u64)(b) >> 64)
 #endif
+
+// Ranks below that of -infinity give it too; those above +infinity's give NaN.
+#define PL_RANKS(T, U)                                                                             \
+  PL_FUNCTION T pl_at_rank_##T(U rank) {                                                           \
+    const U sign = (U)1 << (8 * sizeof(U) - 1);                                                    \
+    union {                                                                                        \
+      U bits;                                                                                      \
+      T number;                                                                                    \
+    } word = {rank & sign ? rank ^ sign : ~rank};                                                  \
+    return (rank >= sign) | (word.number == word.number) ? word.number : (T)-PL_INFINITY;          \
+  }
+PL_RANKS(f32, u32)
+PL_RANKS(f64, u64)
 
 PL_FUNCTION u64 pl_bits_of(f64 number) {
   union {

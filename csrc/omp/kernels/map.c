@@ -7,32 +7,7 @@
 
 #define PL_OUTPUT_LANES (PL_REDUCES ? 1 : PL_LANES)
 
-#if PL_STREAM
-// Writes around the cache, which saves reading each line before it is overwritten.
-enum { PL_PIECE = sizeof(pl_output) > 2 ? 128 : 512 };
-#if defined __AVX512F__
-#define PL_STREAM_STORE "vmovntps %1, %0"
-#define PL_STREAM_BYTES 64
-#elif defined __AVX__
-#define PL_STREAM_STORE "vmovntps %1, %0"
-#define PL_STREAM_BYTES 32
-#else
-#define PL_STREAM_STORE "movntps %1, %0"
-#define PL_STREAM_BYTES 16
-#endif
-typedef float pl_bytes __attribute__((vector_size(PL_STREAM_BYTES), aligned(1), may_alias));
-
-PL_FUNCTION void pl_stream(char *to, const char *from, i64 bytes) {
-  i64 at = pl_least(bytes, (i64)(-(u64)to % 64));
-  if (at > 0) __builtin_memcpy(to, from, at);
-  for (; at + 64 <= bytes; at += 64)
-    for (int i = 0; i < 64; i += PL_STREAM_BYTES)
-      __asm__(PL_STREAM_STORE
-              : "=m"(*(pl_bytes *)(to + at + i))
-              : "x"(*(const pl_bytes *)(from + at + i)));
-  if (at < bytes) __builtin_memcpy(to + at, from + at, bytes - at);
-}
-#endif
+enum { PL_PIECE = sizeof(pl_output) > 2 ? 128 : 512 }; // of a row that is streamed
 
 // Interleaving a few columns at a time is a form that compilers turn into vector shuffles.
 enum { PL_BUNDLE = 8 };
@@ -121,7 +96,5 @@ void pl_kernel(const void *context, i64 first, i64 last) {
   const pl_uniforms uniforms = *(const pl_uniforms *)plan->uniforms;
   for (i64 item = first; item < last; item++)
     pl_map_tile(plan, &uniforms, pl_tile_at(&plan->kept, item));
-#if PL_STREAM
-  __asm__ volatile("sfence" ::: "memory");
-#endif
+  PL_END_STREAMING;
 }

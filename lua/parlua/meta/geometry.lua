@@ -8,7 +8,7 @@ local image = {}
 
 ---@class parlua.WarpOptions: parlua.ResizeOptions
 ---@field shape? integer[] The result's `{h, w}`. The default is the image's.
----@field border? "reflect"|"mirror"|"nearest"|"wrap"|"constant" The default is `"reflect"`.
+---@field border? parlua.Border The default is `"reflect"`.
 ---@field fill? number|boolean The constant, and the value at infinity. The default is 0.
 
 ---Returns the image at another size, in its own type. The outer edges of the two images coincide.

@@ -1,0 +1,157 @@
+// The CPU's schedule for stencils. A work item is a tile, whose planes stay in the core's cache. A
+// patch is a strip of one row, a vector or a few wide.
+//   PL_TILE_ROWS, PL_TILE_COLUMNS: the largest tile
+//   PL_GROUP: the columns that are read together: 1, or a pixel's if they are not evenly spaced
+//   PL_STEP(k), PL_CHANNEL_STEP(k): operand k's strides between such groups, and within one
+//   PL_STREAM: the output is dense, and too large for the cache to be of use
+
+#define PL_LANES(n) PL_PATCH_COLUMNS(n)
+#define PL_EACH_LANE PL_SIMD for (int lane = 0; lane < lanes; lane++)
+#define PL_UNROLLED _Pragma("GCC unroll 160")
+#define PL_PACK_LANES(T)
+#define PL_PUT(index, value) result[lane * (stage == PL_LAST ? PL_RESULTS : 1) + index] = value
+#if PL_STORED
+#define PL_TAP(n, layer, dy, dx)                                                                   \
+  ((const pl_sample##n *)pl_cell(                                                                  \
+      frame, n, 0, row,                                                                            \
+      column))[lane + (i64)(dx)*PL_INTERLEAVE + ((i64)(layer)*PL_ROWS(n) + (dy)) * PL_PITCH(n)]
+#else
+#define PL_TAP(n, layer, dy, dx)                                                                   \
+  pl_direct_tap##n(frame, layer, row + (i64)(dy), column + lane + (i64)(dx)*PL_INTERLEAVE)
+#endif
+
+// Planes of different types take turns in one memory, so no access may move between phases.
+#define PL_PHASE static __attribute__((noinline)) void
+#define PL_OWN_FRAME                                                                               \
+  const pl_uniforms own_uniforms = *given->uniforms;                                               \
+  pl_frame own = *given, *frame = &own;                                                            \
+  own.uniforms = &own_uniforms;
+
+PL_FUNCTION i64 pl_step_of(const pl_frame *frame, int k) {
+  const int along_pixels = PL_GROUP > 1 || PL_INTERLEAVE == 1;
+  return PL_STRIDE(PL_STEP, &frame->axis[along_pixels ? PL_PIXEL_AXIS : PL_CHANNEL_AXIS], k);
+}
+
+// ---- Sources
+
+PL_FUNCTION void pl_load_row(const pl_frame *frame, int n, char *restrict to, pl_spot start,
+                             int groups) {
+#define PL_OPEN(k, T)                                                                              \
+  const T *restrict input##k = (const T *)frame->data[k] + pl_offset_of(frame, k, start);          \
+  const i64 step##k = pl_step_of(frame, k);                                                        \
+  const i64 channel_step##k = PL_STRIDE(PL_CHANNEL_STEP, &frame->axis[PL_CHANNEL_AXIS], k);        \
+  if (PL_SOURCE_OF(k) == n && PL_RUNS_FORWARD(k))                                                  \
+    pl_prefetch(input##k + PL_ROWS_AHEAD * frame->axis[PL_ROW_AXIS].stride[k],                     \
+                groups * step##k * sizeof(T));
+  PL_INPUTS(PL_OPEN)
+#define PL_READ(k, T) , PL_SOURCE_OF(k) == n ? input##k[i * step##k + c * channel_step##k] : (T)0
+  _Pragma("omp simd") for (i64 i = 0; i < groups; i++) {
+#pragma GCC unroll 8
+    for (int c = 0; c < PL_GROUP; c++)
+      pl_put_source(frame, n, to + i * PL_GROUP * PL_SIZE(n), c PL_INPUTS(PL_READ));
+  }
+}
+
+PL_FUNCTION void pl_load_layer(const pl_frame *frame, int n, int layer) {
+  const pl_box box = pl_box_of(frame, n), needed = pl_box_near(frame, n, PL_TOP(n), 0);
+  pl_box good = needed;
+  good.left = (int)pl_least(
+      good.left + (PL_GROUP - 1 - (frame->x + good.left + PL_GROUP - 1) % PL_GROUP), good.right);
+  good.right -= (good.right - good.left) % PL_GROUP;
+  const int is_short = good.left > box.left || good.right < box.right;
+  for (int row = box.top; row < box.bottom; row++) {
+    char *first = pl_cell(frame, n, layer, row, good.left);
+    pl_spot start = pl_spot_at(frame, n, layer, frame->y + row, frame->x + good.left);
+    if (pl_bring_inside(frame, n, &start))
+      pl_load_row(frame, n, first, start, (good.right - good.left) / PL_GROUP);
+    else
+      for (int i = 0; i < good.right - good.left; i++) pl_put_constant(frame, n, first, i);
+    if (!is_short) continue;
+    // Patches overhang the array, and must find valid samples there.
+    __builtin_memset(pl_cell(frame, n, layer, row, box.left), 0,
+                     (good.left - box.left) * PL_SIZE(n));
+    __builtin_memset(pl_cell(frame, n, layer, row, good.right), 0,
+                     (box.right - good.right) * PL_SIZE(n));
+  }
+  if (is_short) pl_mend(frame, n, 1, layer, good, 0, 1);
+}
+
+#define PL_LOADER(n, T)                                                                            \
+  PL_PHASE pl_load##n(const pl_frame *given) {                                                     \
+    PL_OWN_FRAME                                                                                   \
+    for (int layer = 0; layer < (2 * PL_DEPTH(n) + 1) * PL_CHANNELS(n); layer++)                   \
+      pl_load_layer(frame, n, layer - PL_DEPTH(n) * PL_CHANNELS(n));                               \
+  }
+PL_SOURCES(PL_LOADER)
+
+// ---- Stages
+
+enum {
+  PL_IS_DENSE = PL_RESULTS == 1
+                    ? PL_GROUP == 1 && PL_STEP(PL_OUTPUT) == 1
+                    : PL_STEP(PL_OUTPUT) == PL_RESULTS && PL_CHANNEL_STEP(PL_OUTPUT) == 1
+};
+
+PL_FUNCTION pl_output *pl_output_at(const pl_frame *frame, int row, int column) {
+  const pl_spot spot = pl_spot_at(frame, PL_LAST, 0, frame->y + row, frame->x + column);
+  return (pl_output *)frame->data[PL_OUTPUT] + pl_offset_of(frame, PL_OUTPUT, spot);
+}
+
+// Copies columns [first, last) of a row from `results`, which holds that row.
+PL_FUNCTION void pl_store(const pl_frame *frame, int row, int first, int last,
+                          const pl_output *results) {
+  const i64 bytes = (i64)(last - first) * PL_RESULTS * sizeof *results;
+  if (PL_IS_DENSE && bytes > 0) {
+#if PL_STREAM
+    pl_stream((char *)pl_output_at(frame, row, first), (const char *)results, bytes);
+#else
+    __builtin_memcpy(pl_output_at(frame, row, first), results + first * PL_RESULTS, bytes);
+#endif
+  }
+  const i64 channel_step = frame->axis[PL_CHANNEL_AXIS].stride[PL_OUTPUT];
+  for (int column = first; !PL_IS_DENSE && column < last; column++)
+    for (int i = 0; i < PL_RESULTS; i++)
+      pl_output_at(frame, row, column)[i * channel_step] = results[column * PL_RESULTS + i];
+}
+
+// The last stage writes its whole patches straight to a dense output, and the rest by way of a row.
+#define PL_RUNNER(n, T)                                                                            \
+  PL_PHASE pl_run##n(const pl_frame *given) {                                                      \
+    PL_OWN_FRAME                                                                                   \
+    const pl_box box = n == PL_LAST ? pl_box_near(frame, n, 0, 0) : pl_box_of(frame, n);           \
+    const int straight = PL_IS_DENSE && !PL_STREAM ? box.right - box.right % PL_LANES(n) : 0;      \
+    alignas(64) T results[n == PL_LAST ? PL_TILE_COLUMNS * PL_RESULTS : 1];                        \
+    for (int row = box.top; row < box.bottom; row++) {                                             \
+      T *output = (T *)pl_output_at(frame, row, 0);                                                \
+      for (int column = box.left; column < box.right; column += PL_LANES(n))                       \
+        pl_stage##n(frame, row, column,                                                            \
+                    n != PL_LAST ? (T *)pl_cell(frame, n, 0, row, column)                          \
+                                 : (column < straight ? output : results) + column * PL_RESULTS);  \
+      if (n == PL_LAST) pl_store(frame, row, straight, box.right, (const pl_output *)results);     \
+    }                                                                                              \
+    if (PL_NEEDS_MENDING(n)) pl_mend(frame, n, 0, 0, pl_box_near(frame, n, 0, 0), 0, 1);           \
+  }
+PL_STAGES(PL_RUNNER)
+
+void pl_kernel(const void *context, i64 first, i64 last) {
+  const pl_stencil_plan *plan = context;
+  pl_frame frame = {plan->uniforms, plan->data, plan->axis, plan->memory};
+  frame.height = plan->axis[PL_ROW_AXIS].extent;
+  frame.width = plan->axis[PL_PIXEL_AXIS].extent * PL_INTERLEAVE;
+  for (i64 item = first; item < last; item++) {
+    // Slices come first, so that a volume's are still cached when the next tile needs them.
+    i64 rest = item;
+    frame.z = pl_digit(&rest, plan->axis[PL_SLICE_AXIS].extent);
+    frame.x = pl_digit(&rest, plan->column_tiles) * plan->tile_columns;
+    frame.y = rest * plan->tile_rows;
+    frame.fewer_rows = PL_TILE_ROWS - pl_least(plan->tile_rows, frame.height - frame.y);
+    frame.fewer_columns = PL_TILE_COLUMNS - pl_least(plan->tile_columns, frame.width - frame.x);
+    frame.fewer_columns -= frame.fewer_columns % PL_WIDEST_PATCH;
+#define PL_LOAD(n, T)                                                                              \
+  if (PL_STORED) pl_load##n(&frame);
+#define PL_RUN(n, T) pl_run##n(&frame);
+    PL_SOURCES(PL_LOAD)
+    PL_STAGES(PL_RUN)
+  }
+  PL_END_STREAMING;
+}
