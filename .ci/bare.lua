@@ -19,6 +19,7 @@ end)
 says("jpeg", function()
   par.image.save("build/bare/picture.jpg", picture)
 end)
+assert(par.image.decode(par.image.encode(picture, "pgm")).size == 4)
 says("MPI", function()
   return par.mpi.world
 end)

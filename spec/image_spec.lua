@@ -102,6 +102,16 @@ describe("picture files", function()
       end
     end)
 
+    it("writes a picture of many pieces, wherever in a row they end", function()
+      local noise = par.range(1, 1 << 19) ^ 2 * 0.7 % 65536
+      for _, shape in ipairs { { 2048, 127 }, { 3, 131070 }, { 301, 211, 3 }, { 5, 52427 } } do
+        for _, img in ipairs { (noise % 256):astype "u8", noise:astype "u16" } do
+          img = img[{ { 1, shape[1] * shape[2] * (shape[3] or 1) } }]:reshape(shape)
+          assert.is_true(img:tobytes() == saved(img):tobytes())
+        end
+      end
+    end)
+
     it("takes a side of over a million pixels", function()
       assert.same({ 1, 1000001 }, saved(par.zeros({ 1, 1000001 }, "u8")).shape)
     end)
@@ -175,6 +185,140 @@ describe("picture files", function()
     end)
   end)
 
+  describe("PNM", function()
+    local decode = image.decode
+
+    it("reads each kind", function()
+      local mask = { { 255, 0, 0 }, { 0, 255, 255 } }
+      holds("u8", mask, decode "P1 3 2 011 1 0\n0")
+      holds("u8", mask, decode "P4 3 2\n\x7f\x80")
+      holds("u8", { { 1, 255 } }, decode "P2 2 1 255 1 255")
+      holds("u8", { { 1, 255 } }, decode "P5 2 1 255 \1\255")
+      holds("u8", { { { 1, 2, 3 } } }, decode "P3 1 1 255 1 2 003\n")
+      holds("u8", { { { 1, 2, 3 } } }, decode "P6\n1 1\n255\n\1\2\3")
+    end)
+
+    it("scales any maximum value to white", function()
+      holds("u8", { { 0, 255 } }, decode "P5 2 1 1\n\0\1")
+      holds("u8", { { 3, 128, 255 } }, decode "P2 3 1 100 1 50 100")
+      holds("u16", { { 256, 65535 } }, decode "P5 2 1 256\n\0\1\1\0")
+      holds("u16", { { 64, 65535 } }, decode "P2 2 1 1023 1 1023")
+      holds("u16", { { 0x0102 } }, decode "P5 1 1 65535\n\1\2")
+    end)
+
+    it("passes over comments, CRLF, a byte-order mark and further pictures", function()
+      local text = "\u{feff}P2# 9\r\n#\r\n\t2 # 9\r1\r\n255\r\n7# 9\r\n8\r\n# end\26"
+      holds("u8", { { 7, 8 } }, decode(text))
+      holds("u8", { { 7 } }, decode "P5 1 1 255\n\7P5 1 1 255\n\8")
+    end)
+
+    it("tells the header's last line from samples that look like it", function()
+      local endings = { "\n", "\r\n", "\r", " ", " \n", " # x\r\n", "\n# x\n", "\r\n#\r\n# y\r\n" }
+      for _, samples in ipairs { "\n\n", "\r\n", "  ", "#\n", " x", "x\n" } do
+        for _, ending in ipairs(endings) do
+          holds("u8", { { samples:byte(1, 2) } }, decode("P5 2 1 255" .. ending .. samples))
+        end
+        holds("u8", { { samples:byte(1, 2) } }, decode("P5 2 1 255\n" .. samples .. "\n"))
+      end
+    end)
+
+    it("says what is wrong with a damaged file", function()
+      for bytes, text in pairs {
+        ["P2 2 1 255\n7\n-1"] = "a sample from 0 to 255 on line 3, got '-1'",
+        ["P2 2 1 255 7 1.5"] = "'1.5'",
+        ["P2 1 1 15 16"] = "0 to 15",
+        ["P5 1 1 15 \16"] = "0 to 15, got 16",
+        ["P1 2 1 02"] = "0 to 1",
+        ["P2 2 1 255 7   "] = "cut off",
+        ["P5\r\n2 1\r\n255\r\nx"] = "cut off",
+        ["P6 30000 30000 255 x"] = "cut off",
+        ["P6 40000 40000 255 x"] = "1073741824 pixels",
+        ["P5 0 1 255 "] = "a width",
+        ["P5 1 99999999999999999999999 255 "] = "a height",
+        ["P5 1 1 65536 xx"] = "a maximum value",
+        ["P5 1 1 0 x"] = "a maximum value",
+        ["P5 2 1 255\r\n\r\nx"] = "1 more bytes",
+        ["P2 1 1 255 7 8"] = "more bytes",
+        ["\xff\xfeP\0002\0"] = "UTF-16",
+      } do
+        fails(function()
+          decode(bytes)
+        end, text)
+      end
+    end)
+
+    it("writes the kind that is asked for, as bytes or text", function()
+      local mask = par.array { { true, false, false }, { false, true, true } }
+      local deep, rgba = par.array({ { 258, 3 } }, "u16"), par.array { { { 1, 2, 3, 255 } } }
+      for _, case in ipairs {
+        { mask, "pbm", "P4\n3 2\n\x60\x80", "P1\n3 2\n0 1 1\n1 0 0\n" },
+        { mask[{ { 1, 1 } }], "pgm", "P5\n3 1\n255\n\255\0\0", "P2\n3 1\n255\n255 0 0\n" },
+        { deep, "pnm", "P5\n2 1\n65535\n\1\2\0\3", "P2\n2 1\n65535\n258 3\n" },
+        { rgba, "pnm", "P6\n1 1\n255\n\1\2\3", "P3\n1 1\n255\n1 2 3\n" },
+        { par.array { { 0.2 } }, "ppm", "P6\n1 1\n255\n333", "P3\n1 1\n255\n51 51 51\n" },
+      } do
+        assert.equal(case[3], image.encode(case[1], case[2]))
+        assert.equal(case[4], image.encode(case[1], case[2], { text = true }))
+      end
+      image.save(folder .. "/mask.PBM", mask)
+      assert.equal("P4", contents(folder .. "/mask.PBM"):sub(1, 2))
+    end)
+
+    it("refuses what the kind cannot hold", function()
+      local names = { encode = image.encode, rgb = par.ones({ 1, 1, 3 }, "u8") }
+      support.fails_each(names, {
+        ['encode(rgb, "pgm")'] = "image.gray",
+        ['encode(rgb[1], "pbm")'] = "image.threshold",
+        ['encode(par.full({ 1, 1, 2 }, 255, "u16"), "pnm")'] = "transparency",
+        ['encode(rgb, "png", { text = true })'] = "PNM",
+        ['encode(rgb, "ppm", { text = 1 })'] = "true or false",
+      })
+    end)
+  end)
+
+  describe("par.files", function()
+    local odd
+
+    setup(function()
+      odd = folder .. "/it's [1*]\\/"
+      assert(os.execute("mkdir -p " .. support.quote(odd .. "folder.png")))
+      for _, name in ipairs { "b.png", "B.png", "a 2.png", "a\n.jpg", ".c.png", "[x].pgm" } do
+        assert(io.open(odd .. name, "w")):close()
+      end
+    end)
+
+    local function lists(pattern, ...)
+      local paths = { ... }
+      for i, name in ipairs(paths) do
+        paths[i] = odd .. name
+      end
+      assert.same(paths, par.files(pattern))
+    end
+
+    it("gives the files that match in order, whatever the folder's name", function()
+      lists(odd .. "*.png", "B.png", "a 2.png", "b.png")
+      lists(odd .. "[ab]?*.??g", "a\n.jpg", "a 2.png")
+      lists(odd .. ".*", ".c.png")
+      lists(odd .. "[x].pgm", "[x].pgm")
+      lists(odd .. "*.gif")
+      assert.same({ "Makefile" }, par.files "Makef*")
+    end)
+
+    it("gives all the files of a folder that is named alone", function()
+      lists(odd, "B.png", "[x].pgm", "a\n.jpg", "a 2.png", "b.png")
+      assert.same(par.files(odd), par.files(odd:sub(1, -2)))
+    end)
+
+    it("refuses a folder that it cannot read", function()
+      support.fails_each({ folder = folder }, {
+        ['par.files(folder .. "/absent/*.png")'] = "/absent/': No such file",
+        ['par.files(folder .. "/*/b.png")'] = "only the last part",
+        ['par.files ""'] = "pattern",
+        ["par.files()"] = "pattern",
+      })
+    end)
+  end)
+
   describe("load", function()
     local rgba = { width = 1, color = 6, rows = { "\255\0\0\51" } }
     local grey = { width = 1, rows = { "\51" } }
@@ -195,6 +339,7 @@ describe("picture files", function()
     it("refuses a file cut off anywhere", function()
       for _, bytes in ipairs {
         pictures.png(rgba),
+        "P6\r\n# x\r\n2 1\n1000\n" .. ("\1"):rep(12),
         pictures.jpeg { { { 1 }, { 200 } } },
         pictures.jpeg({ { { 1, 2, 3 } } }, { progressive = true }),
       } do
@@ -221,7 +366,7 @@ describe("picture files", function()
         { folder .. "/absent.png", "No such file" },
         { folder, "directory" },
         { put("empty.png", ""), "no bytes" },
-        { put("text.png", "hello"), "expected a PNG or JPEG" },
+        { put("text.png", "hello"), "expected a PNG, JPEG or PNM" },
         { put("short.png", pictures.png { width = 1, height = 2, rows = { "\1" } }), "damaged" },
         { put("short.jpg", pictures.jpeg({ { { 1 } } }, { height = 800 })), "damaged" },
         { put("long.jpg", pictures.jpeg({ { { 1 } } }, { padding = ("x"):rep(99) })), "damaged" },

@@ -23,7 +23,7 @@ have_lto() { links "" 1 -flto=auto; }
 have_xxhash() { links xxhash.h XXH_VERSION_NUMBER; }
 have_dlpack() { links dlpack/dlpack.h 1; }
 have_fibers() { links elfutils/libdw.h '(jump_fcontext(), 1)' -lboost_context; }
-have_png() { links png.h 'png_access_version_number()' -lpng; }
+have_png() { links 'png.h zlib.h' 'png_access_version_number() && zlibVersion()' -lpng -lz; }
 have_jpeg() { links jpeglib.h 'jpeg_std_error(0)' -ljpeg; }
 
 # Sets LUA_INCDIR. The headers lie beside the interpreter.

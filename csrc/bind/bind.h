@@ -2,6 +2,7 @@
 #pragma once
 
 #include "array/array.h"
+#include "core/file.h"
 #include "core/util.h"
 #include "core/watch.h"
 
@@ -59,6 +60,12 @@ pl_device *pl_default_device(lua_State *L);
 pl_array *pl_push_array(lua_State *L);
 pl_array *pl_test_array(lua_State *L, int index);
 pl_array *pl_check_array(lua_State *L, int index, const char *what);
+
+// ---- files.c
+
+// The bytes are freed when the calling function ends, by an error too.
+pl_bytes *pl_push_bytes(lua_State *L);
+int pl_list_files(lua_State *L);
 
 // ---- image.c
 

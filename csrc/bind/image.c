@@ -3,7 +3,8 @@
 #include "bind/bind.h"
 #include "omp/cpu.h"
 
-#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 typedef struct {
   pl_canvas canvas; // first, so that `allocate` can cast its argument
@@ -45,24 +46,6 @@ static pl_status decode(pl_array *out, const void *data, size_t size, pl_device 
   return status;
 }
 
-static int free_bytes(lua_State *L) {
-  pl_bytes *bytes = lua_touserdata(L, 1);
-  free(bytes->data);
-  *bytes = (pl_bytes){0};
-  return 0;
-}
-
-// The bytes are freed when the calling function ends, by an error too.
-static pl_bytes *push_bytes(lua_State *L) {
-  pl_bytes *bytes = lua_newuserdatauv(L, sizeof *bytes, 0);
-  *bytes = (pl_bytes){0};
-  if (luaL_newmetatable(L, "parlua.bytes"))
-    luaL_setfuncs(L, (const luaL_Reg[]){{"__close", free_bytes}, {"__gc", free_bytes}, {0}}, 0);
-  lua_setmetatable(L, -2);
-  lua_toclose(L, -1);
-  return bytes;
-}
-
 static pl_status cite(pl_status status, const char *verb, const char *path) {
   if (status != PL_OK && path) pl_set_message("cannot %s '%s': %s", verb, path, pl_message());
   return status;
@@ -86,7 +69,7 @@ static int image_decode(lua_State *L) {
 static int image_load(lua_State *L) {
   const char *path = pl_check_text(L, 1, "path");
   pl_device *device = pl_opt_device(L, 2);
-  pl_bytes *file = push_bytes(L);
+  pl_bytes *file = pl_push_bytes(L);
   pl_check(L, pl_file_read(path, file));
   return push_picture(L, file->data, file->size, path, device);
 }
@@ -100,29 +83,29 @@ int pl_check_channels(lua_State *L, const pl_array *array) {
   return (int)channels;
 }
 
-static pl_status encode(pl_array *array, pl_image image, const char *format, int quality,
-                        pl_bytes *file) {
+static pl_status encode(pl_array *array, pl_image image, const pl_encoding *how, pl_bytes *file) {
   pl_array host = {0};
   PL_TRY(pl_array_dense(&host, array, pl_cpu_device()));
   image.pixels = pl_array_data(&host);
-  pl_status status = pl_image_encode(format, &image, quality, file);
+  pl_status status = pl_image_encode(&image, how, file);
   pl_array_release(&host);
   return status;
 }
 
-// (image, format, quality [, path]), for an image that the format can hold as it is. Writes the
-// file, or returns its bytes where there is no path.
+// (image, format, quality, text [, path]), for an image that the format can hold as it is. Writes
+// the file, or returns its bytes where there is no path.
 static int image_write(lua_State *L) {
   pl_array *array = pl_check_array(L, 1, "image");
-  const char *format = pl_check_text(L, 2, "format");
-  int quality = (int)pl_check_integer(L, 3, "quality");
-  const char *path = lua_isnone(L, 4) ? NULL : pl_check_text(L, 4, "path");
+  pl_encoding how = {.format = pl_check_text(L, 2, "format"),
+                     .quality = (int)pl_check_integer(L, 3, "quality"),
+                     .text = lua_toboolean(L, 4)};
+  const char *path = lua_isnone(L, 5) ? NULL : pl_check_text(L, 5, "path");
   pl_image image = {.height = array->layout.shape.extent[0],
                     .width = array->layout.shape.extent[1],
                     .channels = pl_check_channels(L, array),
                     .dtype = array->dtype};
-  pl_bytes *file = push_bytes(L);
-  PL_CALL(L, array->device, cite(encode(array, image, format, quality, file), "save", path));
+  pl_bytes *file = pl_push_bytes(L);
+  PL_CALL(L, array->device, cite(encode(array, image, &how, file), "save", path));
   if (path)
     pl_check(L, pl_file_write(path, file->data, file->size));
   else
@@ -136,12 +119,19 @@ static int image_channels(lua_State *L) {
   return 1;
 }
 
+// Returns the columns and lines of the terminal, or nothing if output goes elsewhere.
+static int image_terminal(lua_State *L) {
+  struct winsize size;
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return 0;
+  lua_pushinteger(L, size.ws_col);
+  lua_pushinteger(L, size.ws_row);
+  return 2;
+}
+
 int pl_open_image(lua_State *L) {
-  static const luaL_Reg functions[] = {{"channels", image_channels},
-                                       {"decode", image_decode},
-                                       {"load", image_load},
-                                       {"write", image_write},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"channels", image_channels}, {"decode", image_decode},
+                                       {"load", image_load},         {"terminal", image_terminal},
+                                       {"write", image_write},       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -88,6 +88,8 @@ __attribute__((visibility("default"))) int luaopen_parlua_core(lua_State *L) {
   pl_add_devices(L);
   pl_add_measuring(L);
   luaL_setfuncs(L, compiling, 0);
+  lua_pushcfunction(L, pl_list_files);
+  lua_setfield(L, -2, "files");
   lua_setfield(L, -2, "functions");
   return 1;
 }

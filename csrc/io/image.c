@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct {
-  const char *name, *signature;
+  const char *name, *signatures[8];
   const char *library; // what to install if the two functions are absent
   pl_decoder *decode;
   pl_encoder *encode;
@@ -15,7 +15,7 @@ typedef struct {
 static const codec codecs[] = {
     {
         .name = "png",
-        .signature = "\x89PNG",
+        .signatures = {"\x89PNG"},
         .library = "libpng (libpng-dev on Debian)",
 #ifdef PL_HAVE_PNG
         .decode = pl_png_decode,
@@ -24,12 +24,18 @@ static const codec codecs[] = {
     },
     {
         .name = "jpeg",
-        .signature = "\xff\xd8\xff",
+        .signatures = {"\xff\xd8\xff"},
         .library = "libjpeg-turbo (libjpeg-dev on Debian)",
 #ifdef PL_HAVE_JPEG
         .decode = pl_jpeg_decode,
         .encode = pl_jpeg_encode,
 #endif
+    },
+    {
+        .name = "pnm",
+        .signatures = {"P1", "P2", "P3", "P4", "P5", "P6", "\xef\xbb\xbfP"},
+        .decode = pl_pnm_decode,
+        .encode = pl_pnm_encode,
     },
 };
 
@@ -38,32 +44,61 @@ static pl_status left_out(const codec *format) {
                  format->library);
 }
 
-static pl_status check_size(const pl_image *image) {
+pl_status pl_image_check_size(const pl_image *image) {
   if (image->height * image->width <= PL_MAX_PIXELS) return PL_OK;
   return pl_fail("expected at most %" PRId64 " pixels, got %" PRId64 " rows of %" PRId64,
                  PL_MAX_PIXELS, image->height, image->width);
 }
 
 pl_status pl_canvas_prepare(pl_canvas *canvas) {
-  PL_TRY(check_size(&canvas->image));
+  PL_TRY(pl_image_check_size(&canvas->image));
   return canvas->allocate(canvas);
 }
 
-pl_status pl_image_decode(const void *data, size_t size, pl_canvas *canvas) {
-  for (const codec *format = codecs; format < codecs + PL_COUNT(codecs); format++) {
-    size_t length = strlen(format->signature);
-    if (size < length || memcmp(data, format->signature, length) != 0) continue;
-    return format->decode ? format->decode(data, size, canvas) : left_out(format);
-  }
-  return pl_fail("expected a PNG or JPEG picture, got %s", size ? "something else" : "no bytes");
+static bool starts_with(const void *data, size_t size, const char *signature) {
+  return size >= strlen(signature) && memcmp(data, signature, strlen(signature)) == 0;
 }
 
-static pl_status encode(const codec *format, const pl_image *image, int quality, pl_bytes *file) {
-  PL_TRY(check_size(image));
-  FILE *out = open_memstream(&file->data, &file->size);
+pl_status pl_image_decode(const void *data, size_t size, pl_canvas *canvas) {
+  for (const codec *format = codecs; format < codecs + PL_COUNT(codecs); format++)
+    for (const char *const *signature = format->signatures; *signature; signature++)
+      if (starts_with(data, size, *signature))
+        return format->decode ? format->decode(data, size, canvas) : left_out(format);
+  const char *found = size ? "something else" : "no bytes";
+  // What PowerShell makes of a program's output.
+  if (starts_with(data, size, "\xff\xfe")) found = "UTF-16 text: save it as ASCII or UTF-8";
+  return pl_fail("expected a PNG, JPEG or PNM picture, got %s", found);
+}
+
+typedef struct {
+  pl_bytes *file;
+  size_t capacity;
+} sink;
+
+// open_memstream would copy and clear its bytes each time that it grew; realloc moves their pages.
+static ssize_t append(void *cookie, const char *data, size_t size) {
+  sink *to = cookie;
+  if (to->file->size + size > to->capacity) {
+    size_t capacity = 2 * (to->file->size + size);
+    char *larger = realloc(to->file->data, capacity);
+    if (!larger) return 0;
+    to->file->data = larger, to->capacity = capacity;
+  }
+  memcpy(to->file->data + to->file->size, data, size);
+  to->file->size += size;
+  return (ssize_t)size;
+}
+
+static pl_status encode(const codec *format, const pl_image *image, const pl_encoding *how,
+                        pl_bytes *file) {
+  PL_TRY(pl_image_check_size(image));
+  *file = (pl_bytes){0};
+  sink to = {.file = file};
+  FILE *out = fopencookie(&to, "w", (cookie_io_functions_t){.write = append});
   if (!out) return pl_out_of_memory();
-  pl_status status = format->encode(image, quality, out);
-  if (fclose(out) != 0 && status == PL_OK) status = pl_out_of_memory();
+  pl_status status = format->encode(image, how, out);
+  bool full = ferror(out);
+  if (fclose(out) != 0 || full) status = pl_out_of_memory();
   if (status != PL_OK) {
     free(file->data);
     *file = (pl_bytes){0};
@@ -71,9 +106,9 @@ static pl_status encode(const codec *format, const pl_image *image, int quality,
   return status;
 }
 
-pl_status pl_image_encode(const char *name, const pl_image *image, int quality, pl_bytes *file) {
+pl_status pl_image_encode(const pl_image *image, const pl_encoding *how, pl_bytes *file) {
   for (const codec *format = codecs; format < codecs + PL_COUNT(codecs); format++)
-    if (strcmp(name, format->name) == 0)
-      return format->encode ? encode(format, image, quality, file) : left_out(format);
-  return pl_fail("expected a picture format, got \"%s\"", name);
+    if (strcmp(how->format, format->name) == 0)
+      return format->encode ? encode(format, image, how, file) : left_out(format);
+  return pl_fail("expected a picture format, got \"%s\"", how->format);
 }

@@ -148,10 +148,10 @@ static pl_status write_picture(j_compress_ptr jpeg, const pl_image *image, int q
   return PL_OK;
 }
 
-pl_status pl_jpeg_encode(const pl_image *image, int quality, FILE *out) {
+pl_status pl_jpeg_encode(const pl_image *image, const pl_encoding *how, FILE *out) {
   error_trap trap;
   struct jpeg_compress_struct jpeg = {.err = set_trap(&trap, "JPEG")};
-  pl_status status = write_picture(&jpeg, image, quality, out);
+  pl_status status = write_picture(&jpeg, image, how->quality, out);
   jpeg_destroy_compress(&jpeg);
   return status;
 }

@@ -1,27 +1,17 @@
-// PNG, through libpng. Its errors jump back to the function that owns its structures.
+// Reads PNG, through libpng. Its errors jump back to the function that owns its structures.
 #include "io/codec.h"
 
 #ifdef PL_HAVE_PNG
 
 #include <png.h>
 #include <string.h>
-#include <zlib.h>
 
 static _Noreturn void on_error(png_structp png, const char *message) {
-  pl_set_message("%s: %s", (const char *)png_get_error_ptr(png), message);
+  pl_set_message("damaged PNG: %s", message);
   png_longjmp(png, 1);
 }
 
 static void on_warning(png_structp png, const char *message) {}
-
-// By default libpng refuses a side of over a million pixels.
-static void allow_long_sides(png_structp png) {
-  png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-}
-
-static void use_host_byte_order(png_structp png) {
-  if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) png_set_swap(png);
-}
 
 typedef struct {
   const uint8_t *next, *end;
@@ -35,7 +25,8 @@ static void read_bytes(png_structp png, uint8_t *to, size_t size) {
 }
 
 static void read_header(png_structp png, png_infop info, pl_image *image) {
-  allow_long_sides(png);
+  // By default libpng refuses a side of over a million pixels.
+  png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   // Otherwise a damaged transparency chunk would be dropped in silence.
   png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
   // Text and colour profiles are not used, so they are not unpacked.
@@ -62,7 +53,7 @@ static pl_status read_picture(png_structp png, png_infop info, pl_canvas *canvas
   PL_TRY(pl_canvas_prepare(canvas));
 
   png_set_expand(png);
-  use_host_byte_order(png);
+  if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) png_set_swap(png);
   int passes = png_set_interlace_handling(png);
   png_read_update_info(png, info);
   if (png_get_channels(png, info) != image->channels) png_error(png, "its chunks conflict");
@@ -74,41 +65,12 @@ static pl_status read_picture(png_structp png, png_infop info, pl_canvas *canvas
 }
 
 pl_status pl_png_decode(const uint8_t *data, size_t size, pl_canvas *canvas) {
-  png_structp png =
-      png_create_read_struct(PNG_LIBPNG_VER_STRING, "damaged PNG", on_error, on_warning);
+  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning);
   png_infop info = png_create_info_struct(png);
   source from = {data, data + size};
   png_set_read_fn(png, &from, read_bytes);
   pl_status status = info ? read_picture(png, info, canvas) : pl_out_of_memory();
   png_destroy_read_struct(&png, &info, NULL);
-  return status;
-}
-
-static pl_status write_picture(png_structp png, png_infop info, const pl_image *image) {
-  static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
-                                     PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
-  if (setjmp(png_jmpbuf(png))) return PL_FAILED;
-  allow_long_sides(png);
-  png_set_IHDR(png, info, (png_uint_32)image->width, (png_uint_32)image->height,
-               8 * pl_dtype_size(image->dtype), colour_types[image->channels - 1],
-               PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  // One filter and no search for distant matches: many times faster than the defaults, and on
-  // photos nearly as small.
-  png_set_filter(png, PNG_FILTER_TYPE_DEFAULT, PNG_FILTER_UP);
-  png_set_compression_strategy(png, Z_RLE);
-  png_write_info(png, info);
-  use_host_byte_order(png);
-  for (int64_t row = 0; row < image->height; row++) png_write_row(png, pl_image_row(image, row));
-  png_write_end(png, NULL);
-  return PL_OK;
-}
-
-pl_status pl_png_encode(const pl_image *image, int quality, FILE *out) {
-  png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, "PNG", on_error, on_warning);
-  png_infop info = png_create_info_struct(png);
-  png_init_io(png, out);
-  pl_status status = info ? write_picture(png, info, image) : pl_out_of_memory();
-  png_destroy_write_struct(&png, &info);
   return status;
 }
 

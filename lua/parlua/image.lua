@@ -30,6 +30,7 @@ return {
   otsu = levels.otsu,
   resize = geometry.resize,
   save = files.save,
+  show = require "parlua.image.show",
   threshold = levels.threshold,
   warp = geometry.warp,
 }

@@ -6,14 +6,16 @@ local native = core.open_image()
 
 local files = {}
 
-local FORMATS = { png = "png", jpg = "jpeg", jpeg = "jpeg" }
+-- The codec for each name of a format.
+local FORMATS =
+  { png = "png", jpg = "jpeg", jpeg = "jpeg", pnm = "pnm", pbm = "pnm", pgm = "pnm", ppm = "pnm" }
 local DEFAULT_QUALITY = 90
 
 ---@param value any
 ---@param what string
 ---@param high integer
 ---@return integer?
-local function optional_count(value, what, high)
+function files.optional_count(value, what, high)
   local count = math.type(value) and math.tointeger(value)
   if value ~= nil and not (count and count >= 1 and count <= high) then
     core.expected(value, what, "an integer from 1 to " .. high)
@@ -28,7 +30,7 @@ end
 local function read(decoder, source, options)
   core.check_options(options, "channels", "dtype", "device")
   options = options or {}
-  local channels = optional_count(options.channels, "channels", 4)
+  local channels = files.optional_count(options.channels, "channels", 4)
   local img = decoder(source, options.device)
   if options.dtype ~= nil and options.dtype ~= img.dtype then
     img = color.convert(img, options.dtype)
@@ -50,17 +52,39 @@ function files.decode(bytes, options)
   return read(native.decode, bytes, options)
 end
 
----@param img parlua.Array u8
+---@param img parlua.Array u8 or u16
+---@param format string
 ---@return parlua.Array
-local function without_alpha(img)
+local function without_alpha(img, format)
   local colors, alpha = color.split_alpha(img)
-  if alpha and alpha:min() < 255 then
+  if alpha and alpha:min() < color.white(img.dtype) then
     core.raise(
-      "expected an opaque image for JPEG, got one with transparency: "
+      ("expected an opaque image for %s, got one with transparency: "):format(format:upper())
         .. ("use PNG, or drop it with img[{{}, {}, {1, %d}}]"):format(colors.shape[3])
     )
   end
   return colors
+end
+
+---Other programs take the kind of a PNM file from its name, so the samples must fit that.
+---@param samples parlua.Array u8 or u16, with no alpha
+---@param kind "pbm"|"pgm"|"ppm"|"pnm"
+---@return parlua.Array
+local function as_kind(samples, kind)
+  if kind == "pnm" then
+    return samples
+  elseif kind == "ppm" then
+    return color.with_channels(samples, 3)
+  elseif native.channels(samples) == 3 then
+    core.raise(
+      ("expected a grey image for %s, got colours: use PPM or image.gray"):format(kind:upper())
+    )
+  elseif kind == "pgm" then
+    return samples
+  elseif (samples:gt(0) & samples:lt(color.white(samples.dtype))):any() then
+    core.raise "expected black and white for PBM, got greys: use PGM or image.threshold"
+  end
+  return samples:gt(0)
 end
 
 ---@param img parlua.Array
@@ -69,15 +93,20 @@ end
 ---@param ... string the path, for a file
 ---@return string? bytes if there is no path
 local function write(img, name, options, ...)
-  local format = FORMATS[name] or core.expected(name, "format", '"png" or "jpeg"')
-  local quality = optional_count(options.quality, "quality", 100) or DEFAULT_QUALITY
-  native.channels(img)
-  if img.size == 0 then
-    core.raise(("image: expected some pixels, got %d rows of %d"):format(table.unpack(img.shape)))
+  local format = FORMATS[name]
+    or core.expected(name, "format", '"png", "jpeg", "pnm", "pbm", "pgm" or "ppm"')
+  local quality = files.optional_count(options.quality, "quality", 100) or DEFAULT_QUALITY
+  if options.text ~= nil and type(options.text) ~= "boolean" then
+    core.expected(options.text, "text", "true or false")
+  elseif options.text and format ~= "pnm" then
+    core.raise(("text: expected a PNM format, got %s"):format(format:upper()))
   end
-  local samples =
-    quantize(img, options.range, format == "png" and img.dtype == "u16" and "u16" or "u8")
-  return native.write(format == "jpeg" and without_alpha(samples) or samples, format, quality, ...)
+  native.channels(img)
+  local deep = img.dtype == "u16" and format ~= "jpeg"
+  local samples = quantize(img, options.range, deep and "u16" or "u8")
+  samples = format == "png" and samples or without_alpha(samples, format)
+  samples = format == "pnm" and as_kind(samples, name) or samples
+  return native.write(samples, format, quality, options.text, ...)
 end
 
 ---@param img parlua.Array
@@ -85,7 +114,7 @@ end
 ---@param options table?
 ---@return string
 function files.encode(img, format, options)
-  core.check_options(options, "quality", "range")
+  core.check_options(options, "quality", "range", "text")
   return write(img, format, options or {}) --[[@as string]]
 end
 
@@ -96,15 +125,17 @@ function files.save(path, img, options)
   if type(path) ~= "string" then
     core.expected(path, "path", "a string")
   end
-  core.check_options(options, "format", "quality", "range")
+  core.check_options(options, "format", "quality", "range", "text")
   options = options or {}
   local format = options.format
   if format == nil then
-    format = FORMATS[path:lower():match "%.(%w+)$"]
-      or core.raise(
-        ("cannot save '%s': expected a name that ends in .png, .jpg or .jpeg, "):format(path)
-          .. "or the option format"
+    format = path:lower():match "%.(%w+)$"
+    if not FORMATS[format] then
+      core.raise(
+        ("cannot save '%s': expected a name that ends in .png, .jpg, .jpeg, "):format(path)
+          .. ".pnm, .pbm, .pgm or .ppm, or the option format"
       )
+    end
   end
   write(img, format, options, path)
 end

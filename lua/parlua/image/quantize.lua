@@ -64,6 +64,9 @@ local NEVER_CLIPS = { bool = true, u8 = true, u16 = true }
 ---@return parlua.Array
 return function(img, range, dtype)
   local colors, alpha = color.split_alpha(img)
+  if img.size == 0 then
+    core.raise(("image: expected some pixels, got %d rows of %d"):format(table.unpack(img.shape)))
+  end
   if range == nil then
     if not NEVER_CLIPS[img.dtype] then
       refuse_clipping(colors)

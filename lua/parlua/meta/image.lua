@@ -14,12 +14,19 @@ local image = {}
 ---@class parlua.EncodeOptions
 ---@field range? number[]|"auto" The levels to show as black and white; `"auto"` measures them.
 ---@field quality? integer For JPEG, 1 to 100. The default is 90.
+---@field text? boolean For PNM, writes the samples in decimal.
 
 ---@class parlua.SaveOptions: parlua.EncodeOptions
----@field format? "png"|"jpeg" The default comes from the end of the file's name.
+---@field format? "png"|"jpeg"|"pnm"|"pbm"|"pgm"|"ppm" The default comes from the file's name.
 
----Reads a PNG or JPEG file, whatever its name, as an upright `u8` image, or `u16` if it has 16
----bits. A damaged file is an error, and so is one of more than 2^30 pixels.
+---@class parlua.ShowOptions
+---@field range? number[]|"auto" As for `save`.
+---@field width? integer The most characters across. The default is the terminal's, or 80.
+---@field height? integer The most lines. Without `width`, the default is what the terminal holds.
+---@field color? boolean The default is true on a terminal, unless `NO_COLOR` is set.
+
+---Reads a PNG, JPEG or PNM file, whatever its name, as an upright `u8` image, or `u16` if it has
+---more than 8 bits. A damaged file is an error, and so is one of more than 2^30 pixels.
 ---
 ---```lua
 ---local path = os.tmpname()
@@ -32,8 +39,8 @@ local image = {}
 ---@return parlua.Array
 function image.load(path, options) end
 
----Writes a PNG or JPEG file, replacing an old one only once the new one is whole. Samples beyond
----black and white are clamped; if most are, it asks for `range`. Only `u16` gives a 16-bit PNG.
+---Writes a PNG, JPEG or PNM file, replacing an old one only once the new one is whole. Samples
+---beyond black and white are clamped; if most are, it asks for `range`. Only `u16` gives 16 bits.
 ---
 ---```lua
 ---local path = os.tmpname()
@@ -62,10 +69,21 @@ function image.decode(bytes, options) end
 ---print(#par.image.encode(par.zeros({ 48, 64, 3 }, "u8"), "jpeg", { quality = 75 }))
 ---```
 ---@param img parlua.Array
----@param format "png"|"jpeg"
+---@param format "png"|"jpeg"|"pnm"|"pbm"|"pgm"|"ppm"
 ---@param options? parlua.EncodeOptions
 ---@return string
 function image.encode(img, format, options) end
+
+---Prints an image, scaled to fit the terminal: in colour there, and elsewhere as plain characters.
+---It takes levels as `save` does. Transparent parts show a chequerboard.
+---
+---```lua
+---local x = par.linspace(-6, 6, 200)
+---par.image.show(par.cos(par.hypot(x, x:reshape { 200, 1 })), { range = "auto", width = 40 })
+---```
+---@param img parlua.Array
+---@param options? parlua.ShowOptions
+function image.show(img, options) end
 
 ---Changes an image's type so that white stays white, rounding to the nearest level. `astype` keeps
 ---the numbers instead.

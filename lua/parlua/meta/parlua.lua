@@ -101,6 +101,18 @@ function par.stats(options) end
 ---@return string
 function par.source(a, reduction, axes) end
 
+---Lists the paths of a folder's files, sorted by their bytes. The last part of the pattern may have
+---the shell's `*`, `?` and `[...]`; the folder's name is taken as it is, and alone means all its
+---files. Folders are left out, and hidden files unless the last part starts with a dot. No match
+---gives an empty list, but a folder that cannot be read is an error.
+---
+---```lua
+---for _, path in ipairs(par.files "*.jpg") do print(path, par.image.load(path).shape[1]) end
+---```
+---@param pattern string
+---@return string[]
+function par.files(pattern) end
+
 ---Prints the entry of this manual for a function, an object, a module or a name, or else an index.
 ---
 ---```lua
