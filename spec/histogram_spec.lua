@@ -109,6 +109,16 @@ describe("histogram", function()
     end)
   end)
 
+  it("counts millions of bytes, some of them very common", function()
+    local row = random_integers(4099, 0, 255, "u8")
+    row[{ { 1, -1, 3 } }], row[{ { 2, -1, 3 } }] = 9, 200
+    local rows, expected = 4096, by_loop(row, 256, 0, 256)
+    for bin, count in pairs(expected) do
+      expected[bin] = count * rows
+    end
+    assert.same(expected, filled_bins(row:broadcast({ rows, #row }):histogram()))
+  end)
+
   it("has NumPy's bins for integers of every type", function()
     for _, dtype in ipairs { "i8", "u16", "u32", "i64", "u64" } do
       local a = random_integers(500, dtype:find "^i" and -128 or 0, 127, dtype)

@@ -15,7 +15,7 @@ static const char *const schedule[] = {pl_gpu_count_channel_text, pl_gpu_count_a
 enum {
   THREADS = 1024,
   LANES = 32,
-  LOADED_BYTES = 64,
+  LOADED_BYTES = 32,
   MOST_SLICES = 12, // reading the elements any more often is slower than adding to global memory
 };
 
@@ -30,7 +30,7 @@ static table choose_table(const pl_gpu *gpu, const pl_job *job) {
   if (slices > MOST_SLICES || pl_job_points(job, 0, job->axes) < 8 * job->bins)
     return (table){0, 1, 0};
   int64_t width = pl_ceil_div(job->bins, slices);
-  while (copies > 1 && copies * (width + 1) > room / 2) copies /= 2;
+  while (copies > 1 && copies * (width + 1) > room / 3) copies /= 2;
   return (table){copies, slices, width};
 }
 
@@ -50,13 +50,14 @@ void pl_gpu_count_schedule(const pl_gpu *gpu, const pl_job *job, pl_gpu_plan *pl
   plan->word[plan->words++] = (uint64_t)job->bins;
   plan->word[plan->words++] = (uint64_t)own.width;
   plan->word[plan->words++] = (uint64_t)own.slices;
+  plan->shared_bytes = own.copies * (own.width + 1) * (int64_t)sizeof(uint32_t);
 
   // A crew has a block for each slice. Its elements must pay for clearing and merging the tables.
   int64_t points = pl_job_points(job, 0, job->axes);
   int64_t crews = pl_ceil_div(points, pl_max(THREADS * pl_min(share, 8), own.width));
-  crews = pl_min(crews, gpu->multiprocessors / own.slices);
+  int64_t resident = 3 * plan->shared_bytes <= gpu->shared_bytes ? 2 : 1;
+  crews = pl_min(crews, resident * gpu->multiprocessors / own.slices);
   crews = pl_max(crews, points / INT32_MAX + 1); // counters have 32 bits
   plan->blocks = crews * own.slices;
   plan->threads = THREADS;
-  plan->shared_bytes = own.copies * (own.width + 1) * (int64_t)sizeof(uint32_t);
 }

@@ -57,6 +57,7 @@ static pl_status run_passes(pl_array *out, const pl_raster *marks, pl_array *scr
   plan.output = pl_array_data(out);
   plan.corners = corners;
   for (plan.pass = PL_PLANT; plan.pass <= PL_PAINT; plan.pass++) {
+    if (out->device->addressable && plan.pass == PL_GRAFT) plan.pass = PL_LINK;
     if (out->dtype == PL_BOOL && plan.pass == PL_COUNT_ROOTS) plan.pass = PL_PAINT;
     pl_script_call call = {&script,
                            {PL_U8, out->dtype},

@@ -19,6 +19,7 @@ static const char *const schedule[] = {pl_count_channel_text, pl_count_tiling_te
 enum {
   CACHED_COUNTERS = 4 << 10, // leave room in the first cache for a second hardware thread
   MOST_COPIES = 8,
+  WORTH_PAIRS = 1 << 18,  // elements in a split
   MERGED_TOGETHER = 1024, // bins
 };
 
@@ -53,6 +54,9 @@ void pl_cpu_count_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant
   pl_variant_set(variant, "PL_PITCH", copies_of(job) > 1 ? (int)pitch_of(job) : 0);
   plan->outputs = job->bins;
   plan->splits = pl_min(choose_splits(job), plan->reduced.tiles);
+  pl_variant_set(variant, "PL_PAIRS",
+                 job->bins == 256 &&
+                     pl_job_points(job, 0, job->axes) / plan->splits >= WORTH_PAIRS);
 }
 
 pl_status pl_cpu_run_count(pl_device *device, pl_worker *kernel, const pl_job *job, pl_plan *plan) {

@@ -121,8 +121,9 @@ PL_FUNCTION void pl_plant(const pl_arguments *self, pl_band band) {
   if (PL_MEMBER == 0) self->ends[band.index] = next;
 }
 
-// Unites the runs of words [first, end) with those that they touch in the row above.
-PL_FUNCTION void pl_link(const pl_arguments *self, i32 first, i32 end, b8 is_alone) {
+// Unites the runs of words [first, end) with those that they touch in the row above. Grafting only
+// gives each run one of those as its parent, which on a GPU does most of the work with no search.
+PL_FUNCTION void pl_link(const pl_arguments *self, i32 first, i32 end, pl_forest_pass pass) {
   const pl_word *words = (const pl_word *)self->words;
   const pl_pixels corners = -(pl_pixels)self->corners;
   for (i32 i = PL_MOST(first, self->across) + PL_MEMBER; i < end; i += PL_TEAM) {
@@ -135,10 +136,24 @@ PL_FUNCTION void pl_link(const pl_arguments *self, i32 first, i32 end, b8 is_alo
     // Two runs first meet where the later one starts.
     pl_pixels meetings = (lower.bits & ~after_lower & (upper.bits | (after_upper & corners))) |
                          (upper.bits & ~after_upper & (lower.bits | (after_lower & corners)));
-    for (; meetings; meetings &= meetings - 1)
-      pl_unite(self->parents, pl_latest_run(lower, pl_up_to(meetings)),
-               pl_latest_run(upper, pl_up_to(meetings)), is_alone);
+    for (; meetings; meetings &= meetings - 1) {
+      const i32 node = pl_latest_run(lower, pl_up_to(meetings));
+      const i32 above = pl_latest_run(upper, pl_up_to(meetings));
+      if (pass != PL_GRAFT)
+        pl_unite(self->parents, node, above, pass == PL_PLANT);
+      else if (!PL_HAS_SEEDS || PL_PEEK(self->parents + node) != PL_GROUND)
+        PL_POKE(self->parents + node, above);
+    }
   }
+}
+
+// Each thread tells the others how far it has come, so even a long chain takes few steps.
+PL_FUNCTION void pl_flatten(const pl_arguments *self, pl_band band) {
+  volatile i32 *parents = self->parents;
+  const i32 end = self->ends[band.index];
+  for (i32 node = band.first_node + PL_MEMBER; node < end; node += PL_TEAM)
+    for (i32 parent = PL_PEEK(parents + node), above; (above = PL_PEEK(parents + parent)) < parent;)
+      PL_POKE(parents + node, parent = above);
 }
 
 PL_FUNCTION void pl_count_roots(const pl_arguments *self, pl_band band) {
@@ -210,9 +225,11 @@ PL_FUNCTION void pl_work(const pl_arguments *self, i64 first, i64 last) {
     switch (self->pass) {
     case PL_PLANT:
       pl_plant(self, band);
-      if (!PL_GPU) pl_link(self, inside, end, 1);
+      if (!PL_GPU) pl_link(self, inside, end, PL_PLANT);
       break;
-    case PL_LINK: pl_link(self, start, inside, 0); break;
+    case PL_GRAFT: pl_link(self, start, end, PL_GRAFT); break;
+    case PL_FLATTEN: pl_flatten(self, band); break;
+    case PL_LINK: pl_link(self, start, inside, PL_LINK); break;
     case PL_COUNT_ROOTS: pl_count_roots(self, band); break;
     case PL_NUMBER_ROOTS: pl_number_roots(self, band); break;
     default: pl_number_runs(self, band); pl_paint(self, band);

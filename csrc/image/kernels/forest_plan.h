@@ -1,6 +1,14 @@
 // How the host describes a pass over a forest to its kernel.
 
-typedef enum { PL_PLANT, PL_LINK, PL_COUNT_ROOTS, PL_NUMBER_ROOTS, PL_PAINT } pl_forest_pass;
+typedef enum {
+  PL_PLANT,
+  PL_GRAFT,
+  PL_FLATTEN,
+  PL_LINK,
+  PL_COUNT_ROOTS,
+  PL_NUMBER_ROOTS,
+  PL_PAINT
+} pl_forest_pass;
 
 typedef struct {
   const unsigned char *marks; // bit 0 sets a pixel, and bit 1 makes it a seed
