@@ -41,6 +41,66 @@ local function label_by_loop(mask, connectivity)
   return labels, count
 end
 
+-- Sobel's gradient in the steepest channel: its size, and the step to the pixel that it points at.
+local function gradient_by_loop(img, y, x, norm)
+  local best = { size = -1 }
+  for c = 1, #img[1][1] do
+    local dy, dx = 0, 0
+    for k = 0, 8 do
+      local v, u = k // 3 - 1, k % 3 - 1
+      local row = img[y + v] or img[y]
+      local sample = (row[x + u] or row[x])[c]
+      dy, dx = dy + sample * v * (2 - math.abs(u)), dx + sample * u * (2 - math.abs(v))
+    end
+    local size = norm == "l2" and math.sqrt(dy * dy + dx * dx) or math.abs(dy) + math.abs(dx)
+    if size > best.size then
+      local eighths = (math.atan(dy, dx) / (math.pi / 4) + 0.5) // 1 % 4
+      best = { size = size, step = ({ { 0, 1 }, { 1, 1 }, { 1, 0 }, { 1, -1 } })[eighths + 1] }
+    end
+  end
+  return best
+end
+
+local function canny_by_loop(img, low, high, norm)
+  local height, width = #img, #img[1]
+  local gradients = grid(height, width, function(y, x)
+    return gradient_by_loop(img, y, x, norm)
+  end)
+  local function size(y, x)
+    return gradients[y] and gradients[y][x] and gradients[y][x].size or 0
+  end
+  local labels = label_by_loop(
+    grid(height, width, function(y, x)
+      local v, u = table.unpack(gradients[y][x].step)
+      local own, before, after = size(y, x), size(y - v, x - u), size(y + v, x + u)
+      return own > low and own > before and (own > after or own == after and v * u == 0)
+    end),
+    8
+  )
+  local is_strong = {}
+  grid(height, width, function(y, x)
+    is_strong[labels[y][x]] = is_strong[labels[y][x]] or labels[y][x] > 0 and size(y, x) > high
+  end)
+  return grid(height, width, function(y, x)
+    return is_strong[labels[y][x]]
+  end)
+end
+
+-- Blocks of 5 pixels, with a little noise.
+local function mosaic(height, width, channels)
+  local img = par.array(
+    grid(height, width, function(y, x)
+      local pixel = {}
+      for c = 1, channels do
+        pixel[c] = (y // 5 * 37 + x // 5 * 11 + c) ^ 2 % 97 + math.random(0, 6)
+      end
+      return pixel
+    end),
+    "u8"
+  )
+  return img
+end
+
 local function check_labels(mask)
   for _, connectivity in ipairs { 4, 8 } do
     local labels, count = image.label(mask, { connectivity = connectivity })
@@ -95,6 +155,14 @@ describe("regions", function()
       check_labels(mask[{ { 2, -1, 2 }, { 4, -2 } }])
       check_labels(mask:transpose())
     end)
+
+    it("of Canny's edges are kept where they have a strong pixel", function()
+      for channels, norm in pairs { [1] = "l1", [3] = "l2" } do
+        local img = mosaic(140, 75, channels)
+        local edges = image.canny(img, 90.5, 330, { norm = norm })
+        assert.same(canny_by_loop(img:totable(), 90.5, 330, norm), edges:totable())
+      end
+    end)
   end)
 
   it("are made of pixels that are not black, whatever their alpha", function()
@@ -105,10 +173,21 @@ describe("regions", function()
     assert.same({ { 0, 5 }, 0 }, { labels.shape, count })
   end)
 
+  it("of Canny's edges are found in any type and size, with thresholds in its levels", function()
+    local img = mosaic(30, 41, 2)
+    local expected = canny_by_loop(img:totable(), 90, 330)
+    assert.same(expected, image.canny((img * 16):astype "u16", 90 * 16, 330 * 16):totable())
+    assert.same(expected, image.canny(img:astype "f64" / 256, 330 / 256, 90 / 256):totable())
+    assert.same({ { false } }, image.canny(par.ones({ 1, 1 }, "u8"), 0, 0):totable())
+  end)
+
   it("refuse what they cannot use", function()
     support.fails_each({ image = image, mask = par.ones({ 2, 2 }, "bool") }, {
       ["image.label(mask, { connectivity = 6 })"] = "connectivity: expected 4 or 8, got 6",
       ["image.label(mask, { corners = true })"] = "corners",
+      ["image.canny(mask, 1)"] = "high: expected a number, 0 or more",
+      ["image.canny(mask, -1, 2)"] = "low: expected a number, 0 or more, got -1",
+      ["image.canny(mask, 1, 2, { norm = 2 })"] = 'norm: expected "l1" or "l2", got 2',
       ["image.label(mask[1])"] = "expected the shape {h, w}",
       ["image.label(mask[1][{ { 1, 1 } }]:broadcast { 50000, 50000 })"] = "under 2^31 pixels",
     })

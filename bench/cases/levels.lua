@@ -180,4 +180,15 @@ end
 add_label(MASKS[1], grey, 8)
 add_label(MASKS[2], grey, 8)
 
+-- Noise has edges everywhere. NPP takes the gradient's length, of the grey image.
+for _, input in ipairs { small, photo } do
+  local height, width, channels = table.unpack(input.shape)
+  add("Canny", input, {
+    parlua = 'par.image.canny(a, 300, 600, { norm = "l2" })',
+    OpenCV = "cv2.Canny(a, 300, 600, L2gradient=True).view(bool)",
+    NPP = ("images.cu canny u8 %d %d %d 300 600"):format(height, width, channels or 1),
+    compare = { NPP = "none" },
+  })
+end
+
 return cases

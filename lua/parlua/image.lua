@@ -18,6 +18,7 @@ return {
   harris = filters.harris,
   median = filters.median,
   sobel = filters.sobel,
+  canny = regions.canny,
   convert = color.convert,
   decode = files.decode,
   encode = files.encode,

@@ -1,8 +1,10 @@
 -- Filters that follow connected pixels.
 local color = require "parlua.image.color"
 local core = require "parlua.core"
+local par = require "parlua"
 local channels_of, native = core.open_image().channels, core.open_levels()
 
+local abs = math.abs
 local regions = {}
 
 ---@param mask parlua.Array
@@ -20,6 +22,128 @@ function regions.label(mask, options)
     mask = channels == 1 and mask[{ {}, {}, 1 }] or color.split_alpha(mask):any(3)
   end
   return native.label(mask.dtype == "bool" and mask or mask:ne(0), connectivity == 8)
+end
+
+-- ---- Canny
+
+-- The directions of a gradient, to the nearest eighth of a turn.
+local ACROSS <const> = 0
+local DOWN <const> = 1
+local FALLING <const> = 2
+local RISING <const> = 3
+-- The tangents of 22.5 and 67.5 degrees in units of 2^-15, as OpenCV has them.
+local ONE <const> = 32768
+local SHALLOW <const> = 13573
+local STEEP <const> = 79109
+
+---Sobel's gradient in the channel where it is largest. For `u8` it is one integer, four times the
+---size plus the direction, and otherwise two channels.
+---@param img parlua.Array
+---@param is_l2 boolean whether the size is the sum of the squares, or else of the magnitudes
+---@param options table?
+---@return parlua.Array
+local function gradients_of(img, is_l2, options)
+  local channels, is_packed = channels_of(img), img.dtype == "u8"
+  local two, three, four = channels > 1, channels > 2, channels > 3
+  local function steeper(p, c, best, best_dy, best_dx)
+    local falling, rising = p(1, 1, c) - p(-1, -1, c), p(-1, 1, c) - p(1, -1, c)
+    local dy = falling - rising + 2 * (p(1, 0, c) - p(-1, 0, c))
+    local dx = falling + rising + 2 * (p(0, 1, c) - p(0, -1, c))
+    local size = is_l2 and dy * dy + dx * dx or abs(dy) + abs(dx)
+    if best and best >= size then
+      return best, best_dy, best_dx
+    end
+    return size, dy, dx
+  end
+  local function gradient(p)
+    local size, dy, dx = steeper(p, 1)
+    if two then
+      size, dy, dx = steeper(p, 2, size, dy, dx)
+    end
+    if three then
+      size, dy, dx = steeper(p, 3, size, dy, dx)
+    end
+    if four then
+      size, dy, dx = steeper(p, 4, size, dy, dx)
+    end
+    local rise, run = abs(dy) * ONE, abs(dx)
+    local direction = dy * dx < 0 and RISING or FALLING
+    direction = rise > run * STEEP and DOWN or direction
+    direction = rise < run * SHALLOW and ACROSS or direction
+    if is_packed then
+      return 4 * size + direction
+    end
+    return size, direction
+  end
+  img = is_packed and img or color.as_float(img)
+  return par.stencil(gradient, img, {
+    border = options and options.border,
+    fill = options and options.fill,
+    float = is_packed and "f32" or img.dtype,
+    dtype = is_packed and (is_l2 and "i32" or "u16") or img.dtype,
+  })
+end
+
+---Marks the pixels whose gradient is above `low` and a peak along its direction: 3 if it is above
+---`high` too, and otherwise 1.
+---@param gradients parlua.Array
+---@param low number
+---@param high number
+---@return parlua.Array
+local function thin(gradients, low, high)
+  local is_packed = not color.is_float(gradients.dtype)
+  local function mark(p)
+    local function size_at(dy, dx)
+      return is_packed and p(dy, dx, 1) >> 2 or p(dy, dx, 1)
+    end
+    local size, direction = size_at(0, 0), is_packed and p(0, 0, 1) & 3 or p(0, 0, 2)
+    local function beside(side)
+      local across, down = size_at(0, side), size_at(side, 0)
+      local falling, rising = size_at(side, side), size_at(side, -side)
+      local straight = direction == ACROSS and across or down
+      local slanted = direction == FALLING and falling or rising
+      return direction <= DOWN and straight or slanted
+    end
+    local before, after = beside(-1), beside(1)
+    -- Of two equal neighbours in a row or a column, the first is the peak.
+    local is_peak = size > before and (size > after or direction <= DOWN and size == after)
+    return is_peak and size > low and (size > high and 3 or 1) or 0
+  end
+  local float = gradients.dtype == "f64" and "f64" or "f32"
+  return par.stencil(mark, gradients, { border = "constant", float = float, dtype = "u8" })
+end
+
+---The size of gradient that a threshold stands for.
+---@param threshold any
+---@param name string
+---@param img parlua.Array
+---@param is_l2 boolean
+---@return number
+local function size_for(threshold, name, img, is_l2)
+  if not (type(threshold) == "number" and threshold >= 0) then
+    core.expected(threshold, name, "a number, 0 or more")
+  end
+  local size = is_l2 and threshold ^ 2 or threshold + 0.0
+  return img.dtype == "u8" and math.floor(math.min(size, 2 ^ 30)) or size
+end
+
+---@param img parlua.Array
+---@param low number
+---@param high number
+---@param options? parlua.CannyOptions
+---@return parlua.Array
+function regions.canny(img, low, high, options)
+  channels_of(img)
+  core.check_options(options, "norm", "border", "fill")
+  local norm = options and options.norm
+  if norm ~= nil and norm ~= "l1" and norm ~= "l2" then
+    core.expected(norm, "norm", '"l1" or "l2"')
+  end
+  local is_l2 = norm == "l2"
+  low, high = size_for(low, "low", img, is_l2), size_for(high, "high", img, is_l2)
+  local gradients <close> = gradients_of(img, is_l2, options)
+  local marks <close> = thin(gradients, math.min(low, high), math.max(low, high))
+  return native.keep_seeded(marks.ndim == 2 and marks or marks[{ {}, {}, 1 }])
 end
 
 return regions

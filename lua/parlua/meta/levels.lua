@@ -64,3 +64,24 @@ function image.equalize(img) end
 ---@return parlua.Array The labels, as `i32` of shape `{h, w}`.
 ---@return integer How many regions there are.
 function image.label(mask, options) end
+
+---@class parlua.CannyOptions
+---@field norm? "l1"|"l2" A gradient's size is the sum of its parts' magnitudes, or else its length.
+---@field border? string As for other filters.
+---@field fill? number
+
+---Finds thin edges by Canny's method; for `u8` they are those of OpenCV's `Canny`. An edge has a
+---Sobel gradient above `low` all along, and above `high` somewhere. Both are in the image's own
+---levels, and a step of 1 gives 4. Blur a noisy image first.
+---
+---```lua
+---local img = par.zeros({ 7, 7 }, "u8")
+---img[{ { 3, 5 }, { 3, 5 } }] = 200
+---print(par.image.canny(img, 50, 150))
+---```
+---@param img parlua.Array
+---@param low number
+---@param high number
+---@param options? parlua.CannyOptions
+---@return parlua.Array A mask of shape `{h, w}`.
+function image.canny(img, low, high, options) end
