@@ -8,7 +8,7 @@
 
 enum { PL_MAX_SIDE = 1 << 28 };
 
-extern const char pl_methods_text[], pl_runs_text[];
+extern const char pl_methods_text[], pl_runs_text[], pl_vectors_text[];
 
 pl_status pl_image_resize(pl_array *out, pl_array *image, int64_t rows, int64_t columns,
                           pl_method method);
@@ -30,9 +30,8 @@ pl_status pl_image_match(pl_array *out, pl_array *image, pl_array *pattern, pl_a
                          pl_array *largest);
 bool pl_is_small_pattern(const pl_shape *shape);
 
-// The type as which a script is to move samples: the nearest one needs only their bits.
-static inline pl_dtype pl_moved_type(pl_dtype type, pl_method method) {
-  if (method != PL_NEAREST_SAMPLE) return type;
+// A type of the same size, so that one kernel serves all those whose samples are only moved.
+static inline pl_dtype pl_bits_type(pl_dtype type) {
   int size = pl_dtype_size(type);
-  return size == 1 ? PL_U8 : size == 2 ? PL_U16 : size == 4 ? PL_F32 : PL_F64;
+  return size == 1 ? PL_U8 : size == 2 ? PL_U16 : size == 4 ? PL_U32 : PL_U64;
 }

@@ -5,18 +5,21 @@
 
 #include <math.h>
 
+PL_EMBED(pl_vectors_text, "image/kernels/vectors.h");
 PL_EMBED(pl_match_plan_text, "image/kernels/match_plan.h");
 PL_EMBED(pl_match_direct_text, "image/kernels/match_direct.h");
 PL_EMBED(pl_moments_text, "image/kernels/moments.h");
 PL_EMBED(pl_fourier_text, "image/kernels/fourier.h");
 PL_EMBED(pl_match_bands_text, "image/kernels/match_bands.h");
 
-static const pl_script direct_script = {PL_SCRIPT_TEXTS(pl_match_plan_text, pl_match_direct_text),
-                                        PL_SCRIPT_SETTINGS("PL_CHANNELS")};
-static const pl_script moment_script = {PL_SCRIPT_TEXTS(pl_match_plan_text, pl_moments_text),
-                                        PL_SCRIPT_SETTINGS("PL_OF_MEANS")};
+static const pl_script direct_script = {
+    PL_SCRIPT_TEXTS(pl_vectors_text, pl_match_plan_text, pl_match_direct_text),
+    PL_SCRIPT_SETTINGS("PL_CHANNELS")};
+static const pl_script moment_script = {
+    PL_SCRIPT_TEXTS(pl_vectors_text, pl_match_plan_text, pl_moments_text),
+    PL_SCRIPT_SETTINGS("PL_OF_MEANS")};
 static const pl_script band_script = {
-    PL_SCRIPT_TEXTS(pl_match_plan_text, pl_fourier_text, pl_match_bands_text),
+    PL_SCRIPT_TEXTS(pl_vectors_text, pl_match_plan_text, pl_fourier_text, pl_match_bands_text),
     PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_STAGE")};
 
 typedef struct {
@@ -59,7 +62,7 @@ static int transform_length(const pl_search *search) {
   for (int bits = 2; bits < 30; bits++) {
     int64_t length = (int64_t)1 << bits, band = length - search->pattern_rows + 1;
     if (band < 1) continue;
-    double cost = (double)(pl_ceil_div(search->out_rows, 2 * band) * length) *
+    double cost = (double)(pl_ceil_div(search->out_rows, band) * length) *
                   (search->pattern_columns + 8.0 * bits);
     if (cost < least) least = cost, best = (int)length;
   }
@@ -71,34 +74,35 @@ static int round_up(int64_t count, int step) { return (int)pl_ceil_div(count, st
 // Rows are an odd number of cache lines apart, so that a strip does not crowd a few sets.
 static pl_spectra spectra_of(int columns) { return (pl_spectra){NULL, columns | 8, columns}; }
 
-// Returns how many pairs of bands a slab has.
+// Returns how many bands a slab has.
 static int plan_bands(banding *self, int strip) {
-  enum { SLAB_SAMPLES = 4 << 20 };
+  enum { CPU_SLAB = 1 << 20, GPU_SLAB = 8 << 20 };
   pl_band_plan *plan = &self->plan;
   const pl_search *search = &plan->search;
   bool on_cpu = self->of->out->device->addressable;
   plan->length = transform_length(search);
   plan->band_rows = plan->length - search->pattern_rows + 1;
-  plan->products =
-      spectra_of(round_up(search->out_columns, on_cpu ? PL_CPU_STRETCH : PL_GPU_STRETCH));
+  plan->half = (search->out_columns + 1) / 2;
+  plan->products = spectra_of(round_up(plan->half, on_cpu ? PL_CPU_STRETCH : PL_GPU_STRETCH));
   plan->pattern = spectra_of(round_up(search->pattern_columns, strip));
   plan->image = spectra_of(plan->products.columns + plan->pattern.columns);
-  int64_t pairs = SLAB_SAMPLES / (2 * plan->image.pitch * plan->channels * plan->length);
-  return (int)pl_min(pl_max(pairs, 1), pl_ceil_div(search->out_rows, 2 * plan->band_rows));
+  int64_t bands =
+      (on_cpu ? CPU_SLAB : GPU_SLAB) / (2 * plan->image.pitch * plan->channels * plan->length);
+  return (int)pl_min(pl_max(bands, 1), pl_ceil_div(search->out_rows, plan->band_rows));
 }
 
-static pl_status make_scratch(banding *self, int64_t pairs) {
+static pl_status make_scratch(banding *self, int64_t bands) {
   enum { LINE = 8 };
   pl_band_plan *plan = &self->plan;
   int64_t parts = 2 * (int64_t)plan->length;
-  int64_t rows = pl_min(2 * pairs * plan->band_rows, plan->search.out_rows) * plan->channels;
+  int64_t rows = pl_min(bands * plan->band_rows, plan->search.out_rows) * plan->channels;
   const struct {
     double **place;
     int64_t size;
   } pieces[] = {{&plan->twiddles, parts},
                 {&plan->pattern.data, parts * plan->channels * plan->pattern.pitch},
-                {&plan->image.data, parts * pairs * plan->channels * plan->image.pitch},
-                {&plan->products.data, parts * pairs * plan->products.pitch},
+                {&plan->image.data, parts * bands * plan->channels * plan->image.pitch},
+                {&plan->products.data, parts * bands * plan->products.pitch},
                 {&self->column_means, rows * plan->search.columns},
                 {&self->column_variances, rows * plan->search.columns},
                 {&self->variances, rows * plan->search.out_columns}};
@@ -168,17 +172,16 @@ static pl_status run_stage(banding *self, pl_band_stage stage, int64_t items, do
 static pl_status match_slab(banding *self, int strip) {
   const pl_band_plan *plan = &self->plan;
   int stretch = self->scratch.device->addressable ? PL_CPU_STRETCH : PL_GPU_STRETCH;
-  int64_t pairs = plan->pairs;
-  int64_t columns = pairs * plan->image.columns + (plan->top ? 0 : plan->pattern.columns);
-  int64_t stretches = pairs * plan->length * (plan->products.columns / stretch);
+  int64_t bands = plan->bands;
+  int64_t columns = bands * plan->image.columns + (plan->top ? 0 : plan->pattern.columns);
+  int64_t stretches = bands * plan->length * (plan->products.columns / stretch);
   double transform = 128.0 * strip * plan->length;
   PL_TRY(run_stage(self, PL_FORWARD, columns / strip * plan->channels, transform));
   PL_TRY(run_stage(self, PL_PRODUCT, pl_ceil_div(stretches, PL_STRETCHES),
                    2.0 * PL_STRETCHES * stretch * plan->channels *
                        (plan->search.pattern_columns + 8)));
   PL_TRY(find_variances(self));
-  return run_stage(self, PL_BACKWARD, pairs * pl_ceil_div(plan->search.out_columns, strip),
-                   transform);
+  return run_stage(self, PL_BACKWARD, bands * pl_ceil_div(plan->half, strip), transform);
 }
 
 static pl_status match_in_bands(matching *of, pl_array *energy, pl_array *largest) {
@@ -191,12 +194,12 @@ static pl_status match_in_bands(matching *of, pl_array *energy, pl_array *larges
                   .largest = largest};
   pl_band_plan *plan = &self.plan;
   int strip = of->out->device->addressable ? PL_CPU_STRIP : PL_GPU_STRIP;
-  int64_t pairs = plan_bands(&self, strip);
-  PL_TRY(make_scratch(&self, pairs));
+  int64_t bands = plan_bands(&self, strip);
+  PL_TRY(make_scratch(&self, bands));
   pl_status status = run_stage(&self, PL_TWIDDLES, 1, 0);
   for (; status == PL_OK && plan->top < plan->search.out_rows; plan->top += plan->slab_rows) {
-    plan->slab_rows = (int)pl_min(2 * pairs * plan->band_rows, plan->search.out_rows - plan->top);
-    plan->pairs = (int)pl_ceil_div(plan->slab_rows, 2 * plan->band_rows);
+    plan->slab_rows = (int)pl_min(bands * plan->band_rows, plan->search.out_rows - plan->top);
+    plan->bands = (int)pl_ceil_div(plan->slab_rows, plan->band_rows);
     status = match_slab(&self, strip);
   }
   pl_array_release(&self.scratch);

@@ -11,20 +11,24 @@ PL_EMBED(pl_turn_text, "image/kernels/turn.h");
 PL_EMBED(pl_resize_plan_text, "image/kernels/resize_plan.h");
 PL_EMBED(pl_resize_text, "image/kernels/resize.h");
 PL_EMBED(pl_resize_axis_text, "image/kernels/resize_axis.h");
+PL_EMBED(pl_resize_nearest_text, "image/kernels/resize_nearest.h");
 
+static const pl_script by_picking = {
+    PL_SCRIPT_TEXTS(pl_methods_text, pl_resize_plan_text, pl_resize_nearest_text),
+    PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_METHOD")};
 static const pl_script by_tiles = {
-    PL_SCRIPT_TEXTS(pl_methods_text, pl_runs_text, pl_turn_text, pl_resize_plan_text,
-                    pl_resize_text),
+    PL_SCRIPT_TEXTS(pl_methods_text, pl_vectors_text, pl_runs_text, pl_turn_text,
+                    pl_resize_plan_text, pl_resize_text),
     PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_METHOD", "PL_ROW_TAPS", "PL_COLUMN_TAPS", "PL_SPAN")};
 static const pl_script by_axis = {
     PL_SCRIPT_TEXTS(pl_methods_text, pl_resize_plan_text, pl_resize_axis_text),
     PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_METHOD")};
 
-enum { MOST_TAPS = 32 };
+enum { MOST_TAPS = 32, CPU_SPAN = 1024, CPU_ROWS = 16, THREADS = 256 };
 
 static pl_resized_axis axis_of(int64_t from, int64_t to, pl_method method) {
   double scale = (double)from / (double)to, stretch = fmax(scale, 1);
-  bool blends = method != PL_NEAREST_SAMPLE && from != to && from > 1;
+  bool blends = from != to && from > 1;
   return (pl_resized_axis){from, to, scale, blends ? PL_TAPS_OF(method) * stretch / 2 : 0,
                            1 / stretch};
 }
@@ -36,68 +40,75 @@ static int taps_of(const pl_resized_axis *axis) {
   return taps;
 }
 
-// Returns the room for a row of the input. A GPU's thread takes one column of samples.
-static int cut_tiles(pl_resize_plan *plan, const pl_raster *in, int taps) {
-  enum { CPU_SPAN = 1024, CPU_ROWS = 16, THREADS = 256, FEW_ROWS = 8, ENOUGH_BLOCKS = 1024 };
-  bool on_cpu = in->array.device->addressable;
-  int64_t columns = on_cpu ? PL_CPU_TILE_COLUMNS : THREADS / in->channels;
-  double needed = (double)in->channels * (double)columns * plan->columns.scale;
-  int span = on_cpu ? CPU_SPAN : needed <= 144 ? 160 : needed <= 272 ? 288 : 512;
-  int64_t spare = span / in->channels - taps - 1;
-  columns = pl_min(columns, (int64_t)((double)spare / plan->columns.scale) + 1);
-  if (on_cpu && columns > CPU_ROWS) columns -= columns % CPU_ROWS;
+// A GPU gets lower tiles where it would otherwise have too few.
+static void cut_tiles(pl_resize_plan *plan, bool on_cpu, int64_t most_rows, int64_t columns) {
+  enum { FEW_ROWS = 8, ENOUGH_BLOCKS = 1024 };
   plan->tile_columns = (int)columns;
   plan->column_tiles = (int)pl_ceil_div(plan->columns.to, columns);
-
-  int64_t most = PL_GPU_TILE_BYTES / span / pl_dtype_size(pl_real_type(in->array.dtype));
-  int64_t rows = plan->rows.to * plan->column_tiles / ENOUGH_BLOCKS;
-  rows = pl_max(pl_min(rows, most) / FEW_ROWS, 1) * FEW_ROWS;
-  plan->tile_rows = on_cpu ? CPU_ROWS : (int)rows;
+  int64_t rows = pl_min(plan->rows.to * plan->column_tiles / ENOUGH_BLOCKS, most_rows);
+  plan->tile_rows = on_cpu ? CPU_ROWS : (int)pl_max(rows / FEW_ROWS, 1) * FEW_ROWS;
   plan->row_tiles = (int)pl_ceil_div(plan->rows.to, plan->tile_rows);
-  return span;
 }
 
+// The call has its script and settings. `work` is that of one channel of a row.
+static pl_status run_tiles(pl_script_call call, pl_array *out, const pl_raster *in,
+                           const pl_resize_plan *plan, int64_t work) {
+  call.arguments = plan;
+  call.size = sizeof *plan;
+  call.items = (int64_t)plan->row_tiles * plan->column_tiles;
+  call.work = (double)work * (double)(plan->rows.to * in->channels);
+  call.reads[0] = &in->array;
+  call.writes[0] = out;
+  return pl_script_run(out->device, &call);
+}
+
+static pl_status resize_nearest(pl_array *out, const pl_raster *in, pl_resize_plan *plan) {
+  bool on_cpu = out->device->addressable;
+  pl_dtype type = pl_bits_type(out->dtype);
+  cut_tiles(plan, on_cpu, PL_NEAREST_ROWS, on_cpu ? PL_NEAREST_COLUMNS : THREADS / in->channels);
+  return run_tiles((pl_script_call){&by_picking, .setting = {type, type, (int)in->channels}}, out,
+                   in, plan, 4 * plan->columns.to);
+}
+
+// A GPU's thread takes one column of samples.
 static pl_status resize_tiles(pl_array *out, const pl_raster *in, pl_resize_plan *plan,
                               pl_method method) {
-  pl_dtype type = pl_moved_type(out->dtype, method);
+  bool on_cpu = out->device->addressable;
   int row_taps = taps_of(&plan->rows), column_taps = taps_of(&plan->columns);
-  int span = cut_tiles(plan, in, column_taps);
-  plan->out = pl_array_data(out);
-  int64_t per_row = in->columns * (row_taps + 2) + plan->columns.to * (column_taps + 2);
-  return pl_script_run(
-      out->device,
-      &(pl_script_call){&by_tiles,
-                        {type, type, (int)in->channels, method, row_taps, column_taps, span},
-                        plan,
-                        sizeof *plan,
-                        (int64_t)plan->row_tiles * plan->column_tiles,
-                        (double)per_row * (double)(plan->rows.to * in->channels),
-                        {&in->array},
-                        {out}});
+  int64_t columns = on_cpu ? PL_CPU_TILE_COLUMNS : THREADS / in->channels;
+  double needed = (double)(in->channels * columns) * plan->columns.scale;
+  int span = on_cpu ? CPU_SPAN : needed <= 144 ? 160 : needed <= 272 ? 288 : 512;
+  int64_t spare = span / in->channels - column_taps - 1;
+  columns = pl_min(columns, (int64_t)((double)spare / plan->columns.scale) + 1);
+  if (on_cpu && columns > CPU_ROWS) columns -= columns % CPU_ROWS;
+  pl_dtype type = out->dtype;
+  cut_tiles(plan, on_cpu, PL_GPU_TILE_BYTES / span / pl_dtype_size(pl_real_type(type)), columns);
+  pl_script_call call = {
+      &by_tiles, .setting = {type, type, (int)in->channels, method, row_taps, column_taps, span}};
+  return run_tiles(call, out, in, plan,
+                   in->columns * (row_taps + 2) + plan->columns.to * (column_taps + 2));
 }
 
 static pl_status resize_axis(pl_array *out, const pl_array *in, pl_resize_plan *plan, int channels,
                              pl_method method) {
   plan->out = pl_array_data(out);
   int64_t length = plan->columns.from * channels;
-  return pl_script_run(
-      out->device,
-      &(pl_script_call){
-          &by_axis,
-          {pl_moved_type(in->dtype, method), pl_moved_type(out->dtype, method), channels, method},
-          plan,
-          sizeof *plan,
-          plan->rows.to * pl_ceil_div(length, PL_STRIP),
-          (double)(plan->rows.to * length) * (2 * plan->rows.support + 16),
-          {in},
-          {out}});
+  return pl_script_run(out->device, &(pl_script_call){&by_axis,
+                                                      {in->dtype, out->dtype, channels, method},
+                                                      plan,
+                                                      sizeof *plan,
+                                                      plan->rows.to * pl_ceil_div(length, PL_STRIP),
+                                                      (double)(plan->rows.to * length) *
+                                                          (2 * plan->rows.support + 16),
+                                                      {in},
+                                                      {out}});
 }
 
 // For windows that no tile has room for.
 static pl_status resize_axes(pl_array *out, const pl_raster *in, pl_resize_plan *plan,
                              pl_method method) {
   pl_array turned = {0};
-  pl_dtype type = method == PL_NEAREST_SAMPLE ? out->dtype : pl_real_type(out->dtype);
+  pl_dtype type = pl_real_type(out->dtype);
   PL_TRY(pl_raster_like(&turned, in, type, in->columns, plan->rows.to));
   pl_resize_plan second = {pl_array_data(&turned), .pitch = plan->rows.to * in->channels,
                            .rows = plan->columns, .columns.from = plan->rows.to};
@@ -107,16 +118,22 @@ static pl_status resize_axes(pl_array *out, const pl_raster *in, pl_resize_plan 
   return status;
 }
 
+static pl_status resize(pl_array *out, const pl_raster *in, pl_method method) {
+  const int64_t *extent = out->layout.shape.extent;
+  pl_resize_plan plan = {pl_array_data(&in->array), pl_array_data(out), in->pitch,
+                         axis_of(in->rows, extent[0], method),
+                         .columns = axis_of(in->columns, extent[1], method)};
+  double taps = 2 * fmax(plan.rows.support, plan.columns.support);
+  if (method == PL_NEAREST_SAMPLE || taps == 0) return resize_nearest(out, in, &plan);
+  return (taps <= MOST_TAPS ? resize_tiles : resize_axes)(out, in, &plan, method);
+}
+
 pl_status pl_image_resize(pl_array *out, pl_array *image, int64_t rows, int64_t columns,
                           pl_method method) {
   pl_raster in;
   PL_TRY(pl_raster_of(&in, image));
-  pl_resize_plan plan = {pl_array_data(&in.array), .pitch = in.pitch,
-                         .rows = axis_of(in.rows, rows, method),
-                         .columns = axis_of(in.columns, columns, method)};
-  bool fits = 2 * fmax(plan.rows.support, plan.columns.support) <= MOST_TAPS;
   pl_status status = pl_raster_like(out, &in, image->dtype, rows, columns);
-  if (status == PL_OK) status = (fits ? resize_tiles : resize_axes)(out, &in, &plan, method);
+  if (status == PL_OK) status = resize(out, &in, method);
   if (status != PL_OK) pl_array_release(out);
   pl_array_release(&in.array);
   return status;

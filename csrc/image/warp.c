@@ -11,7 +11,7 @@ PL_EMBED(pl_warp_text, "image/kernels/warp.h");
 
 static const pl_script script = {
     PL_SCRIPT_TEXTS(pl_border_text, pl_methods_text, pl_runs_text, pl_warp_plan_text, pl_warp_text),
-    PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_METHOD")};
+    PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_METHOD", "PL_WIDE")};
 
 static pl_fold fold_of(pl_border border, int64_t extent) {
   double n = (double)extent;
@@ -48,11 +48,12 @@ static pl_status run(pl_array *out, const pl_raster *in, const pl_warp *warp) {
       warp->border,
       last[0] == 0 && last[1] == 0 && last[2] == 1};
   memcpy(plan.matrix, warp->matrix, sizeof plan.matrix);
-  pl_dtype type = pl_moved_type(out->dtype, warp->method);
+  pl_dtype type = warp->method == PL_NEAREST_SAMPLE ? pl_bits_type(out->dtype) : out->dtype;
+  bool is_wide = plan.elements > INT32_MAX || pl_max(in->rows, in->columns) > PL_NARROW_SIDE;
   double per_pixel = 32 + 4.0 * (double)(in->channels * PL_TAPS_OF(warp->method));
   return pl_script_run(out->device,
                        &(pl_script_call){&script,
-                                         {type, type, (int)in->channels, warp->method},
+                                         {type, type, (int)in->channels, warp->method, is_wide},
                                          &plan,
                                          sizeof plan,
                                          across * pl_ceil_div(warp->rows, plan.tile_rows),

@@ -1,6 +1,6 @@
 // Scores a large pattern. Down the columns the correlation is a product of transforms, and along
-// the rows a plain sum, so that every step runs along the memory. Two bands of rows go through each
-// transform, as its real and its imaginary part.
+// the rows a plain sum, so that every step runs along the memory. The image goes in bands of rows,
+// whose left and right halves are the real and the imaginary part of one transform.
 //   PL_STAGE: a pl_band_stage
 
 typedef pl_band_plan pl_arguments;
@@ -40,22 +40,22 @@ PL_FUNCTION void pl_load_row(f64 *to, const pl_arguments *plan, i64 row, i32 col
   }
 }
 
-// The strips of each pair of bands come first, and then, in the first slab, the pattern's.
+// The strips of each band come first, and then, in the first slab, the pattern's.
 PL_FUNCTION void pl_forward(const pl_arguments *plan, u32 item) {
   const pl_search *search = &plan->search;
   const u32 channel = item % PL_CHANNELS, strips = plan->image.columns / PL_STRIP;
-  const u32 pair = PL_LEAST(item / PL_CHANNELS / strips, (u32)plan->pairs);
-  const i32 left = (item / PL_CHANNELS - pair * strips) * PL_STRIP + PL_FIRST_LANE;
+  const u32 band = PL_LEAST(item / PL_CHANNELS / strips, (u32)plan->bands);
+  const i32 left = (item / PL_CHANNELS - band * strips) * PL_STRIP + PL_FIRST_LANE;
   const pl_column column =
-      pair < plan->pairs
-          ? pl_column_in(&plan->image, ((i64)pair * PL_CHANNELS + channel) * plan->length, left)
+      band < plan->bands
+          ? pl_column_in(&plan->image, ((i64)band * PL_CHANNELS + channel) * plan->length, left)
           : pl_column_in(&plan->pattern, (i64)channel * plan->length, left);
-  const i64 top = plan->top + 2 * pair * plan->band_rows;
+  const i64 top = plan->top + band * plan->band_rows;
   PL_SHARE_ROWS(r, plan->length) {
     f64 *re = column.re + r * column.pitch, *im = column.im + r * column.pitch;
-    if (pair < plan->pairs) {
+    if (band < plan->bands) {
       pl_load_row(re, plan, top + r, left, channel);
-      pl_load_row(im, plan, top + plan->band_rows + r, left, channel);
+      pl_load_row(im, plan, top + r, left + plan->half, channel);
       continue;
     }
     const f64 *in = (const f64 *)search->pattern + r * search->pattern_pitch + channel;
@@ -74,28 +74,28 @@ PL_FUNCTION void pl_forward(const pl_arguments *plan, u32 item) {
 
 enum {
   PL_STRETCH = PL_GPU ? PL_GPU_STRETCH : PL_CPU_STRETCH,
-  PL_WARP = PL_GPU ? 32 : 1,
-  PL_HELD = PL_GPU ? PL_STRETCH / PL_WARP : 4 * PL_VECTOR_BYTES / 8, // sums in registers
+  PL_HELD = 4, // the vectors of sums
 };
 
-PL_FUNCTION void pl_multiply_row(const pl_arguments *plan, i32 pair, i32 frequency, i32 left) {
-  f64 re[PL_HELD] = {0}, im[PL_HELD] = {0};
+#define PL_DOUBLES(first, i) (*(pl_doubles *)((first) + (i)*pl_doubles_width))
+
+PL_FUNCTION void pl_multiply_row(const pl_arguments *plan, i32 band, i32 frequency, i32 left) {
+  pl_doubles re[PL_HELD] = {0}, im[PL_HELD] = {0};
   for (i64 c = 0; c < plan->channels; c++) {
     const pl_column image =
-        pl_column_in(&plan->image, (pair * plan->channels + c) * plan->length + frequency, left);
+        pl_column_in(&plan->image, (band * plan->channels + c) * plan->length + frequency, left);
     const pl_column pattern = pl_column_in(&plan->pattern, c * plan->length + frequency, 0);
     for (i32 j = 0; j < plan->search.pattern_columns; j++) {
-      const pl_complex w = {pattern.re[j], pattern.im[j]};
-      PL_UNROLLED_OR_SIMD for (i32 i = 0; i < PL_HELD; i++) {
-        const f64 x = (image.re + j)[i * PL_WARP], y = (image.im + j)[i * PL_WARP];
-        re[i] = PL_MAD(y, w.im, PL_MAD(x, w.re, re[i]));
-        im[i] = PL_MAD(-x, w.im, PL_MAD(y, w.re, im[i]));
+      const pl_doubles a = pl_doubles_of(pattern.re[j]), b = pl_doubles_of(pattern.im[j]);
+      PL_REPEAT(i, PL_HELD) {
+        const pl_doubles x = PL_DOUBLES(image.re + j, i), y = PL_DOUBLES(image.im + j, i);
+        re[i] = pl_doubles_mad(y, b, pl_doubles_mad(x, a, re[i]));
+        im[i] = pl_doubles_mad(x, -b, pl_doubles_mad(y, a, im[i]));
       }
     }
   }
-  const pl_column out = pl_column_in(&plan->products, (i64)pair * plan->length + frequency, left);
-  PL_UNROLLED_OR_SIMD for (i32 i = 0; i < PL_HELD; i++) out.re[i * PL_WARP] = re[i],
-                                                                   out.im[i * PL_WARP] = im[i];
+  const pl_column out = pl_column_in(&plan->products, (i64)band * plan->length + frequency, left);
+  PL_REPEAT(i, PL_HELD) PL_DOUBLES(out.re, i) = re[i], PL_DOUBLES(out.im, i) = im[i];
 }
 
 PL_FUNCTION void pl_multiply(const pl_arguments *plan, i64 item) {
@@ -103,8 +103,8 @@ PL_FUNCTION void pl_multiply(const pl_arguments *plan, i64 item) {
   for (i32 n = PL_MEMBER / PL_WARP; n < PL_STRETCHES; n += PL_TEAM / PL_WARP) {
     const i64 stretch = item * PL_STRETCHES + n;
     const i32 row = (i32)(stretch / across), left = (i32)(stretch % across) * PL_STRETCH;
-    if (row >= plan->pairs * plan->length) break;
-    for (i32 i = PL_MEMBER % PL_WARP; i < PL_STRETCH; i += PL_HELD * PL_WARP)
+    if (row >= plan->bands * plan->length) break;
+    for (i32 i = PL_MEMBER % PL_WARP; i < PL_STRETCH; i += PL_HELD * pl_doubles_width)
       pl_multiply_row(plan, row / plan->length, row % plan->length, left + i);
   }
 }
@@ -124,9 +124,10 @@ PL_FUNCTION f64 pl_sum_directly(const pl_search *search, i32 row, i32 column) {
 }
 
 // `row` counts within the slab.
-PL_FUNCTION void pl_score_row(const pl_arguments *plan, const f64 *sums, i32 row, i32 left) {
+PL_FUNCTION void pl_score_row(const pl_arguments *plan, const f64 *sums, i32 row, i32 left,
+                              i32 end) {
   const pl_search *search = &plan->search;
-  const i32 count = PL_LEAST(search->out_columns - left, PL_OWN);
+  const i32 count = PL_LEAST(end - left, PL_OWN);
   const f64 area = (f64)search->pattern_rows * search->pattern_columns, energy = *plan->energy;
   f64 variance[PL_OWN] = {0}, products[PL_OWN];
   for (i64 c = 0; c < PL_CHANNELS; c++)
@@ -144,14 +145,14 @@ PL_FUNCTION void pl_score_row(const pl_arguments *plan, const f64 *sums, i32 row
 }
 
 PL_FUNCTION void pl_backward(const pl_arguments *plan, u32 item) {
-  const u32 strips = (plan->search.out_columns + PL_STRIP - 1) / PL_STRIP, pair = item / strips;
-  const i32 left = item % strips * PL_STRIP + PL_FIRST_LANE, top = 2 * pair * plan->band_rows;
-  const pl_column column = pl_column_in(&plan->products, (i64)pair * plan->length, left);
+  const u32 strips = (plan->half + PL_STRIP - 1) / PL_STRIP, band = item / strips;
+  const i32 left = item % strips * PL_STRIP + PL_FIRST_LANE, top = band * plan->band_rows;
+  const pl_column column = pl_column_in(&plan->products, (i64)band * plan->length, left);
   pl_transform_back(column, plan->twiddles, plan->length);
-  PL_SHARE_ROWS(r, PL_LEAST(2 * plan->band_rows, plan->slab_rows - top)) {
-    const f64 *sums = r < plan->band_rows ? column.re + r * column.pitch
-                                          : column.im + (r - plan->band_rows) * column.pitch;
-    pl_score_row(plan, sums, top + r, left);
+  PL_SHARE_ROWS(r, PL_LEAST(plan->band_rows, plan->slab_rows - top)) {
+    pl_score_row(plan, column.re + r * column.pitch, top + r, left, plan->half);
+    pl_score_row(plan, column.im + r * column.pitch, top + r, plan->half + left,
+                 plan->search.out_columns);
   }
 }
 

@@ -5,49 +5,61 @@ typedef pl_search pl_arguments;
 
 #if PL_FROM <= 2 // one byte
 typedef f32 pl_sum;
+#define PL_SUMS(suffix) pl_singles##suffix
 #else
 typedef f64 pl_sum;
+#define PL_SUMS(suffix) pl_doubles##suffix
 #endif
+typedef PL_SUMS() pl_sums;
 
 enum {
-  PL_WARP = PL_GPU ? 32 : 1, // a member's lanes are this far apart
-  PL_OWN = PL_GPU ? PL_DIRECT_COLUMNS / PL_WARP : 4 * PL_VECTOR_BYTES / sizeof(pl_sum),
+  PL_HELD = PL_GPU || PL_VECTOR_BYTES == 64 ? 4 : 2, // the vectors of each sum that registers hold
+  PL_OWN = PL_HELD * PL_SUMS(_lanes),                // a member's windows, PL_WARP apart
   PL_ACROSS = PL_DIRECT_COLUMNS / PL_WARP / PL_OWN,
   PL_TURNS = PL_GPU ? 1 : PL_ACROSS * PL_DIRECT_ROWS,
   PL_WIDTH = PL_DIRECT_COLUMNS + 16,
 };
-#define PL_EACH(i) PL_UNROLLED_OR_SIMD for (i32 i = 0; i < PL_OWN; i++)
+#define PL_EACH(i) PL_UNROLLED_ON_GPU for (i32 i = 0; i < PL_OWN; i++)
 
 // All of them times the window's area.
 typedef struct {
-  f64 products[PL_OWN], window[PL_OWN], pattern;
+  f64 products[PL_OWN], window[PL_OWN];
 } pl_totals;
+typedef struct {
+  f64 sum, energy; // the first is of the latest channel alone, and plain
+} pl_pattern_totals;
 
-PL_FUNCTION void pl_add_channel(pl_totals *totals, const pl_arguments *plan, const pl_sum *tile,
-                                const pl_sum *pattern) {
-  pl_sum base[PL_OWN], sum[PL_OWN], squares[PL_OWN], products[PL_OWN];
+// A member's first call for a channel finds the pattern's sums too.
+PL_FUNCTION void pl_add_channel(pl_totals *totals, pl_pattern_totals *own, const pl_arguments *plan,
+                                const pl_sum *tile, const pl_sum *pattern, i32 finds_pattern) {
+  const pl_sums zero = {0};
+  pl_sums base[PL_HELD], sum[PL_HELD], squares[PL_HELD], products[PL_HELD];
   pl_sum pattern_sum = 0, pattern_squares = 0;
-  PL_EACH(i) {
-    base[i] = PL_SIZE > 2 ? tile[i * PL_WARP] : 0;
-    sum[i] = squares[i] = products[i] = 0;
+  PL_REPEAT(i, PL_HELD) {
+    base[i] = *(const pl_sums *)(tile + i * PL_SUMS(_width));
+    sum[i] = squares[i] = products[i] = zero;
   }
   for (i32 r = 0; r < plan->pattern_rows; r++)
     for (i32 c = 0; c < plan->pattern_columns; c++) {
       const pl_sum weight = pattern[r * PL_DIRECT_SIDE + c], *at = tile + r * PL_WIDTH + c;
-      pattern_sum += weight;
-      pattern_squares = PL_MAD(weight, weight, pattern_squares);
-      PL_EACH(i) {
-        const pl_sum value = PL_SIZE > 2 ? at[i * PL_WARP] - base[i] : at[i * PL_WARP];
+      if (finds_pattern)
+        pattern_sum += weight, pattern_squares = PL_MAD(weight, weight, pattern_squares);
+      PL_REPEAT(i, PL_HELD) {
+        pl_sums value = *(const pl_sums *)(at + i * PL_SUMS(_width));
+        if (PL_SIZE > 2) value -= base[i];
         sum[i] += value;
-        squares[i] = PL_MAD(value, value, squares[i]);
-        products[i] = PL_MAD(value, weight, products[i]);
+        squares[i] = PL_SUMS(_mad)(value, value, squares[i]);
+        products[i] = PL_SUMS(_mad)(value, PL_SUMS(_of)(weight), products[i]);
       }
     }
   const f64 area = plan->pattern_rows * plan->pattern_columns;
-  totals->pattern += area * pattern_squares - (f64)pattern_sum * pattern_sum;
-  PL_EACH(i) {
-    totals->products[i] += area * products[i] - (f64)sum[i] * pattern_sum;
-    totals->window[i] += area * squares[i] - (f64)sum[i] * sum[i];
+  if (finds_pattern)
+    own->sum = pattern_sum, own->energy += area * pattern_squares - own->sum * own->sum;
+  PL_REPEAT(i, PL_HELD) PL_REPEAT(lane, PL_SUMS(_lanes)) {
+    const f64 total = PL_LANE(sum[i], lane);
+    totals->products[i * PL_SUMS(_lanes) + lane] +=
+        area * PL_LANE(products[i], lane) - total * own->sum;
+    totals->window[i * PL_SUMS(_lanes) + lane] += area * PL_LANE(squares[i], lane) - total * total;
   }
 }
 
@@ -80,22 +92,25 @@ PL_FUNCTION void pl_score_tile(const pl_arguments *plan, i32 top, i32 left) {
   PL_TEAMS pl_sum tile[(PL_DIRECT_ROWS + PL_DIRECT_SIDE - 1) * PL_WIDTH];
   PL_TEAMS pl_sum pattern[PL_DIRECT_SIDE * PL_DIRECT_SIDE];
   pl_totals totals[PL_TURNS] = {0};
+  pl_pattern_totals whole = {0};
   for (i32 channel = 0; channel < PL_CHANNELS; channel++) {
     if (channel) PL_MEET();
     pl_load_channel(tile, pattern, plan, top, left, channel);
     PL_MEET();
-    for (i32 turn = 0; turn < PL_TURNS; turn++)
-      pl_add_channel(&totals[turn], plan, tile + pl_row_of(turn) * PL_WIDTH + pl_column_of(turn),
-                     pattern);
+    pl_add_channel(totals, &whole, plan, tile + pl_row_of(0) * PL_WIDTH + pl_column_of(0), pattern,
+                   1);
+    for (i32 turn = 1; turn < PL_TURNS; turn++)
+      pl_add_channel(&totals[turn], &whole, plan,
+                     tile + pl_row_of(turn) * PL_WIDTH + pl_column_of(turn), pattern, 0);
   }
   for (i32 turn = 0; turn < PL_TURNS && top + pl_row_of(turn) < plan->out_rows; turn++) {
     const i32 column = left + pl_column_of(turn);
     pl_output *out =
         (pl_output *)plan->out + (i64)(top + pl_row_of(turn)) * plan->out_columns + column;
-    pl_output score[PL_OWN];
     const pl_totals *own = &totals[turn];
-    PL_EACH(i) score[i] = pl_score(own->products[i], own->window[i], own->pattern);
-    PL_EACH(i) if (column + i * PL_WARP < plan->out_columns) out[i * PL_WARP] = score[i];
+    PL_EACH(i)
+    if (column + i * PL_WARP < plan->out_columns) out[i * PL_WARP] =
+        pl_score(own->products[i], own->window[i], whole.energy);
   }
 }
 

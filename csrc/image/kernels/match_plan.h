@@ -49,7 +49,8 @@ typedef struct {
   double *twiddles;       // the cosine and sine of -2 pi i / length
   pl_spectra image, pattern, products;
   int channels, length, band_rows;
-  int top, slab_rows, pairs; // the rows of the result that are made now
+  int half;                  // the result's columns that come from real parts
+  int top, slab_rows, bands; // the rows of the result that are made now
 } pl_band_plan;
 
 #ifdef PL_FUNCTION

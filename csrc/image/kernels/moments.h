@@ -5,51 +5,60 @@
 
 typedef pl_moment_plan pl_arguments;
 
-enum { PL_OWN = PL_GPU ? 1 : 64 };
+enum { PL_HELD = PL_GPU ? 1 : 2, PL_OWN = PL_HELD * pl_doubles_lanes };
 
 typedef struct {
-  f64 sum[PL_OWN], squares[PL_OWN];
+  pl_doubles sum[PL_HELD], squares[PL_HELD];
 } pl_sums;
 
-// `at` is the offset of the first lane's sample.
-PL_FUNCTION void pl_add_row(pl_sums *to, const pl_sums *from, const pl_arguments *plan, i64 at,
-                            const f64 *base, i32 lanes) {
-  PL_VECTOR for (i32 i = 0; i < lanes; i++) {
-    const f64 value = (f64)((const pl_sample *)plan->in + at)[i] - base[i];
-    to->sum[i] = from->sum[i] + value;
-    to->squares[i] = PL_MAD(value, value, from->squares[i]);
-    if (PL_OF_MEANS) to->squares[i] += (plan->in_variance + at)[i];
+// A member's columns: the first one's offset in the block's first row, and how many there are.
+typedef struct {
+  i64 origin;
+  i32 count;
+  pl_doubles base[PL_HELD];
+} pl_lanes;
+
+PL_FUNCTION pl_doubles pl_load(const void *in, const pl_arguments *plan, const pl_lanes *lanes,
+                               i32 row, i32 i) {
+  const i32 first = PL_LEAST(i * pl_doubles_lanes, lanes->count - 1);
+  return pl_doubles_at((const pl_sample *)in + lanes->origin + row * plan->pitch + first,
+                       lanes->count - first);
+}
+
+PL_FUNCTION void pl_add_row(pl_sums *to, const pl_arguments *plan, const pl_lanes *lanes, i32 row) {
+  PL_REPEAT(i, PL_HELD) {
+    const pl_doubles value = pl_load(plan->in, plan, lanes, row, i) - lanes->base[i];
+    pl_doubles square = value * value;
+    if (PL_OF_MEANS) square += pl_load(plan->in_variance, plan, lanes, row, i);
+    to->sum[i] += value, to->squares[i] += square;
   }
 }
 
-PL_FUNCTION void pl_find_moments(const pl_arguments *plan, i32 top, i64 column, i32 lanes) {
+PL_FUNCTION void pl_find_moments(const pl_arguments *plan, i32 top, i64 column, i32 columns) {
   const i32 count = PL_LEAST(plan->block, plan->outputs - top), window = plan->window;
-  const i64 pitch = plan->pitch, origin = top * pitch + column;
-  f64 base[PL_OWN];
-  for (i32 i = 0; i < lanes; i++)
-    base[i] = (f64)((const pl_sample *)plan->in + origin + (count - 1) * pitch)[i];
+  pl_lanes lanes = {top * plan->pitch + column, columns};
+  PL_REPEAT(i, PL_HELD) lanes.base[i] = pl_load(plan->in, plan, &lanes, count - 1, i);
   pl_sums upper = {0}, lower = {0}, part[PL_MOMENT_ROWS];
-  for (i32 r = count - 1; r < window; r++)
-    pl_add_row(&upper, &upper, plan, origin + r * pitch, base, lanes);
+  PL_UNROLLED_BY_4 for (i32 r = count - 1; r < window; r++) pl_add_row(&upper, plan, &lanes, r);
   PL_UNROLLED_ON_GPU for (i32 r = PL_MOMENT_ROWS - 1; r >= 0; r--) {
-    if (r < count - 1) pl_add_row(&upper, &upper, plan, origin + r * pitch, base, lanes);
+    if (r < count - 1) pl_add_row(&upper, plan, &lanes, r);
     part[r] = upper;
   }
+  const f64 share = 1.0 / window;
   PL_UNROLLED_ON_GPU for (i32 r = 0; r < PL_MOMENT_ROWS; r++) {
-    if (r > 0 && r < count)
-      pl_add_row(&lower, &lower, plan, origin + (window + r - 1) * pitch, base, lanes);
-    const f64 share = 1.0 / window;
-    for (i32 i = 0; i < lanes; i++) { // the two parts become the mean and the variance
-      const f64 mean = (part[r].sum[i] + lower.sum[i]) * share;
-      part[r].sum[i] = base[i] + mean;
+    if (r > 0 && r < count) pl_add_row(&lower, plan, &lanes, window + r - 1);
+    PL_REPEAT(i, PL_HELD) { // the two parts become the mean and the variance
+      const pl_doubles mean = (part[r].sum[i] + lower.sum[i]) * share;
+      part[r].sum[i] = lanes.base[i] + mean;
       part[r].squares[i] = (part[r].squares[i] + lower.squares[i]) * share - mean * mean;
     }
   }
-  for (i32 i = 0; i < lanes; i++) {
+  for (i32 i = 0; i < columns; i++) {
     const i64 at = (column + i) * plan->out_pitch + top;
-    PL_REPEAT(r, PL_MOMENT_ROWS) if (r < count) plan->variance[at + r] = part[r].squares[i];
-    if (!PL_OF_MEANS)
-      PL_REPEAT(r, PL_MOMENT_ROWS) if (r < count) plan->mean[at + r] = part[r].sum[i];
+    PL_REPEAT(r, PL_MOMENT_ROWS) if (r < count) {
+      plan->variance[at + r] = ((const f64 *)part[r].squares)[i];
+      if (!PL_OF_MEANS) plan->mean[at + r] = ((const f64 *)part[r].sum)[i];
+    }
   }
 }
 
@@ -59,8 +68,10 @@ PL_FUNCTION void pl_work(const pl_arguments *plan, i64 first, i64 last) {
   for (i64 item = first; item < last; item++) {
     const i64 left = (i64)((u32)item / blocks) * PL_MOMENT_COLUMNS;
     const i64 end = PL_LEAST(left + PL_MOMENT_COLUMNS, plan->columns);
-    for (i64 column = left + PL_MEMBER; column < end; column += PL_TEAM * PL_OWN)
-      pl_find_moments(plan, (u32)item % blocks * plan->block, column,
-                      PL_GPU ? 1 : (i32)PL_LEAST(PL_OWN, end - column));
+    const i32 top = (u32)item % blocks * plan->block;
+    i64 column = left + PL_MEMBER;
+    for (; column + PL_OWN <= end; column += PL_TEAM * PL_OWN)
+      pl_find_moments(plan, top, column, PL_OWN);
+    if (!PL_GPU && column < end) pl_find_moments(plan, top, column, (i32)(end - column));
   }
 }

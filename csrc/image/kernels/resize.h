@@ -22,11 +22,14 @@
 PL_DEFINE_TAPS(pl_row_taps, PL_ROW_TAPS)
 PL_DEFINE_TAPS(pl_column_taps, PL_COLUMN_TAPS)
 
-// Declares the weighted sum of `value`, an expression in k. A lone tap keeps its bits.
+// Declares the weighted sum of `value`, a vector that depends on k.
 #define PL_BLEND(sum, TAPS, taps, value)                                                           \
-  pl_real sum = 0;                                                                                 \
+  pl_reals sum = {0};                                                                              \
   PL_REPEAT(k, TAPS)                                                                               \
-  sum = TAPS == 1 ? (value) : k ? pl_mad(taps.weight[k], value, sum) : taps.weight[k] * (value)
+  if (k)                                                                                           \
+    sum = pl_reals_mad(pl_reals_of(taps.weight[k]), value, sum);                                   \
+  else                                                                                             \
+    sum = taps.weight[k] * (value)
 
 typedef struct {
   i32 column, columns; // of the output
@@ -42,15 +45,16 @@ PL_FUNCTION pl_strip pl_strip_at(const pl_arguments *plan, i32 tile) {
   return strip;
 }
 
-// Blends samples `first`, `first + step` and so on, below `end`, of the rows that the taps name.
+// Blends the rows that the taps name, in vectors of `count` samples from `first` on.
 PL_FUNCTION void pl_blend_rows(pl_real *line, const pl_arguments *plan, const pl_strip *strip,
-                               const pl_row_taps taps, i32 first, i32 end, i32 step) {
+                               const pl_row_taps taps, i32 first, i32 count) {
   const pl_sample *in = (const pl_sample *)plan->in + (i64)strip->origin * PL_CHANNELS + first;
   const pl_sample *row[PL_ROW_TAPS];
   PL_REPEAT(k, PL_ROW_TAPS) row[k] = in + taps.at[k] * plan->pitch;
-  PL_VECTOR for (i32 s = 0; s < end - first; s += step) {
-    PL_BLEND(sum, PL_ROW_TAPS, taps, pl_widen(row[k][s]));
-    line[first + s] = sum;
+  const i32 last = strip->span - count - first;
+  PL_UNROLLED_BY_4 for (i32 s = 0; s <= last; s += pl_reals_width) {
+    PL_BLEND(sum, PL_ROW_TAPS, taps, pl_reals_at(row[k] + s, count));
+    *(pl_reals *)(line + first + s) = sum;
   }
 }
 
@@ -60,19 +64,21 @@ PL_FUNCTION pl_output *pl_output_at(const pl_arguments *plan, i32 row, i32 colum
 
 #if PL_GPU
 
-enum { PL_ROWS = PL_GPU_TILE_BYTES / PL_SPAN / sizeof(pl_real), PL_WARP = 32 };
+enum { PL_ROWS = PL_GPU_TILE_BYTES / PL_SPAN / sizeof(pl_real) };
 
 // A warp blends a row, and then a thread keeps the taps of a column.
 PL_FUNCTION void pl_work(const pl_arguments *plan, i64 item, i64) {
   PL_TEAMS pl_real line[PL_ROWS][PL_SPAN];
   PL_TEAMS pl_row_taps row_taps[PL_ROWS];
-  const pl_strip strip = pl_strip_at(plan, (u32)item % plan->column_tiles);
+  PL_TEAMS pl_strip found;
   const i32 top = (u32)item / plan->column_tiles * plan->tile_rows;
   const i32 rows = PL_LEAST(plan->tile_rows, (i32)plan->rows.to - top);
-  PL_SHARE(r, rows) pl_row_taps_at(&row_taps[r], &plan->rows, top + r, 0, 1);
+  if (PL_MEMBER < rows) pl_row_taps_at(&row_taps[PL_MEMBER], &plan->rows, top + PL_MEMBER, 0, 1);
+  if (PL_MEMBER == PL_TEAM - 1) found = pl_strip_at(plan, (u32)item % plan->column_tiles);
   PL_MEET();
+  const pl_strip strip = found;
   for (i32 r = threadIdx.x / PL_WARP; r < rows; r += PL_TEAM / PL_WARP)
-    pl_blend_rows(line[r], plan, &strip, row_taps[r], threadIdx.x % PL_WARP, strip.span, PL_WARP);
+    pl_blend_rows(line[r], plan, &strip, row_taps[r], threadIdx.x % PL_WARP, 1);
 
   const u32 width = strip.columns * PL_CHANNELS, s = threadIdx.x % width;
   const i32 groups = PL_TEAM / width, group = threadIdx.x / width;
@@ -83,8 +89,7 @@ PL_FUNCTION void pl_work(const pl_arguments *plan, i64 item, i64) {
   if (group >= groups) return;
   pl_output *out = pl_output_at(plan, top + group, strip.column) + s;
   const i64 step = groups * plan->columns.to * PL_CHANNELS;
-#pragma unroll 4
-  for (i32 r = group; r < rows; r += groups, out += step) {
+  PL_UNROLLED_BY_4 for (i32 r = group; r < rows; r += groups, out += step) {
     PL_BLEND(sum, PL_COLUMN_TAPS, taps, line[r][taps.at[k] + s % PL_CHANNELS]);
     *out = pl_finish(sum);
   }
@@ -93,16 +98,19 @@ PL_FUNCTION void pl_work(const pl_arguments *plan, i64 item, i64) {
 #else
 
 // Each lane of a vector takes a row, so that blending columns needs no gathers.
-enum { PL_ROWS = PL_LANES, PL_BLOCK = PL_VECTOR_BYTES, PL_PAD = 3 * PL_LANES };
+enum { PL_ROWS = PL_LANES, PL_PAD = 3 * PL_LANES };
 
 static void pl_blend_band(pl_real (*line)[PL_SPAN + PL_PAD], const pl_arguments *plan,
                           const pl_strip *strip, i32 top, i32 rows) {
   for (i32 r = 0; r < rows; r++) {
     pl_row_taps taps;
     pl_row_taps_at(&taps, &plan->rows, top + r, 0, 1);
-    if (strip->span >= PL_BLOCK) PL_IN_BLOCKS(s, PL_BLOCK, strip->span)
-    pl_blend_rows(line[r], plan, strip, taps, s, s + PL_BLOCK, 1);
-    else pl_blend_rows(line[r], plan, strip, taps, 0, strip->span, 1);
+    if (strip->span < PL_LANES) {
+      pl_blend_rows(line[r], plan, strip, taps, 0, strip->span);
+      continue;
+    }
+    pl_blend_rows(line[r], plan, strip, taps, 0, PL_LANES);
+    pl_blend_rows(line[r], plan, strip, taps, strip->span - PL_LANES, PL_LANES);
   }
 }
 
@@ -112,9 +120,9 @@ static void pl_blend_columns(pl_real (*line)[PL_CPU_TILE_COLUMNS * PL_CHANNELS +
     alignas(64) pl_real made[PL_LANES * PL_CHANNELS][PL_LANES];
     for (i32 x = 0; x < PL_LANES; x++) {
       const pl_column_taps own = taps[PL_LEAST(first + x, columns - 1)];
-      PL_SIMD for (i32 i = 0; i < PL_CHANNELS * PL_LANES; i++) {
-        PL_BLEND(sum, PL_COLUMN_TAPS, own, (turned + own.at[k])[i]);
-        ((pl_real *)made)[x * PL_CHANNELS * PL_LANES + i] = sum;
+      PL_REPEAT(c, PL_CHANNELS) {
+        PL_BLEND(sum, PL_COLUMN_TAPS, own, ((const pl_reals *)(turned + own.at[k]))[c]);
+        *(pl_reals *)made[x * PL_CHANNELS + c] = sum;
       }
     }
     for (i32 c = 0; c < PL_CHANNELS; c++)

@@ -13,12 +13,12 @@ PL_FUNCTION void pl_resize_strip(const pl_arguments *plan, i32 row, i64 first) {
   for (i32 tap = 0; tap < window.count;) {
     for (i32 i = 0; i < own; i++) sum[i] = 0;
     for (const i32 end = PL_LEAST(tap + PL_RUN, window.count); tap < end; tap++) {
-      const pl_real weight = window.count == 1 ? 1 : pl_weight_in(&plan->rows, window, tap);
+      const pl_real weight = pl_weight_in(&plan->rows, window, tap);
       weights += weight;
       PL_VECTOR for (i32 i = 0; i < own; i++) {
         const i32 s = PL_GPU ? PL_LEAST(PL_MEMBER + i * PL_TEAM, count - 1) : i;
         const pl_real value = pl_widen(in[tap * plan->pitch + s]);
-        sum[i] = PL_METHOD == PL_NEAREST_SAMPLE ? value : pl_mad(weight, value, sum[i]);
+        sum[i] = pl_mad(weight, value, sum[i]);
       }
     }
     for (i32 i = 0; i < own; i++) total[i] += sum[i];
@@ -28,7 +28,7 @@ PL_FUNCTION void pl_resize_strip(const pl_arguments *plan, i32 row, i64 first) {
     const i64 s = first + PL_MEMBER + i * PL_TEAM;
     ((pl_output *)
          plan->out)[(s / PL_CHANNELS * plan->rows.to + row) * PL_CHANNELS + s % PL_CHANNELS] =
-        pl_finish(PL_METHOD == PL_NEAREST_SAMPLE ? sum[i] : (pl_real)(total[i] * weights));
+        pl_finish((pl_real)(total[i] * weights));
   }
 }
 

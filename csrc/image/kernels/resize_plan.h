@@ -3,7 +3,7 @@
 typedef struct {
   long long from, to; // extents
   double scale;       // from / to
-  double support;     // how far from its centre a window reaches; 0 if it is the nearest sample
+  double support;     // how far from its centre a window reaches; 0 if nothing is blended
   double squeeze;     // takes that distance to the method's own reach
 } pl_resized_axis;
 
@@ -19,11 +19,18 @@ typedef struct {
 enum {
   PL_CPU_TILE_COLUMNS = 512,
   PL_GPU_TILE_BYTES = 32 << 10,
+  PL_NEAREST_ROWS = 32,
+  PL_NEAREST_COLUMNS = 8192,
   PL_STRIP = 1024, // the samples in one item of resize_axis.h
 };
 
 #ifdef PL_FUNCTION
 typedef pl_resize_plan pl_arguments;
+
+// This is exact, so a tie always goes to the later sample.
+PL_FUNCTION i32 pl_nearest(const pl_resized_axis *axis, i32 index) {
+  return (i32)((index + 0.5) * (f64)axis->from / (f64)axis->to);
+}
 
 // The samples that make one of the result. Those beyond the edge are left out.
 typedef struct {
@@ -33,8 +40,8 @@ typedef struct {
 
 PL_FUNCTION pl_window pl_window_at(const pl_resized_axis *axis, i32 index) {
   pl_window window = {0, 1, 0};
-  if (axis->support == 0) { // exact, so that a tie always goes to the later sample
-    window.first = (i32)((index + 0.5) * (f64)axis->from / (f64)axis->to);
+  if (axis->support == 0) {
+    window.first = pl_nearest(axis, index);
     return window;
   }
   const f64 centre = (index + 0.5) * axis->scale - 0.5, extent = (f64)axis->from;

@@ -31,7 +31,7 @@ PL_FUNCTION void pl_finish_row(pl_output *out, const pl_real *line, i32 count) {
   PL_REPEAT(s, count) out[s] = pl_finish(line[s]);
 }
 #else
-// Only by way of a vector of just the right size does gcc widen bytes with one instruction.
+// As PL_WIDEN_WHOLE does, for vectors of any size.
 #define PL_WIDEN_BY(n)                                                                             \
   if (n * 4 <= PL_VECTOR_BYTES && count >= n) {                                                    \
     PL_REPEAT(piece, count / n) {                                                                  \

@@ -52,21 +52,17 @@ PL_FUNCTION pl_real pl_widen(pl_sample sample) {
   return held.number - PL_HOLDER;
 }
 
-// Rounds to the nearest, and saturates. A mask is set from one half up.
+// Rounds to the nearest, and saturates. A mask is set from one half up. The bits of floats are in
+// their order, and compilers clamp integers better.
 #define PL_DEFINE_FINISH(T, low, high, F)                                                          \
   PL_FUNCTION T pl_finish(pl_real value) {                                                         \
     if (PL_IS_FLOAT(T)) return (T)value;                                                           \
     if (high == 1) return value >= 0.5f;                                                           \
     if (sizeof(pl_real) == 8) return PL_SATURATE(T, rint(value), low, high);                       \
-    const pl_held held = {(f32)pl_bound(value, low, high) + PL_HOLDER};                            \
-    return (T)held.bits;                                                                           \
+    const pl_held zero = {PL_HOLDER}, held = {(f32)value + PL_HOLDER};                             \
+    const i32 least = zero.bits + (i32)(low), most = zero.bits + (i32)(high);                      \
+    const i32 raised = PL_MOST(held.bits, least);                                                  \
+    const i32 kept = PL_LEAST(raised, most);                                                       \
+    return (T)kept;                                                                                \
   }
-
-PL_FUNCTION f32 pl_bound(f32 value, f32 low, f32 high) {
-#ifdef __CUDACC_RTC__
-  return fminf(fmaxf(value, low), high);
-#else
-  return pl_confine_f32(value, low, high);
-#endif
-}
 PL_DESCRIBE(PL_TO, PL_DEFINE_FINISH)

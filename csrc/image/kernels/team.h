@@ -14,23 +14,22 @@ typedef struct pl_channel pl_channel; // scripts neither fail nor print
 #define PL_VECTOR
 #define PL_UNROLLED _Pragma("unroll")
 #define PL_UNROLLED_ON_GPU PL_UNROLLED
-#define PL_UNROLLED_OR_SIMD PL_UNROLLED
+#define PL_UNROLLED_BY_4 _Pragma("unroll 4")
 #else
 #define PL_GPU 0
 #define PL_TEAM 1
 #define PL_MEMBER 0
 #define PL_TEAMS alignas(64)
 #define PL_MEET() (void)0
-#define PL_VECTOR _Pragma("GCC ivdep")
+#define PL_VECTOR _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #define PL_UNROLLED _Pragma("GCC unroll 64")
 #define PL_UNROLLED_ON_GPU
-#define PL_UNROLLED_OR_SIMD PL_SIMD
+#define PL_UNROLLED_BY_4 _Pragma("GCC unroll 4")
 #endif
 
-// The members share the steps of these loops. Those of the second may also share a vector, so none
-// may reach what another writes.
+// The members share the steps of the first loop. A loop after PL_VECTOR has steps that may share a
+// vector, so none may reach what another writes.
 #define PL_SHARE(i, count) for (i32 i = PL_MEMBER; i < (count); i += PL_TEAM)
-#define PL_SHARE_LANES(i, count) PL_VECTOR PL_SHARE(i, count)
 #define PL_REPEAT(i, count) PL_UNROLLED for (i32 i = 0; i < (count); i++)
 
 #if defined __AVX512F__

@@ -5,7 +5,6 @@
 #define PL_REAL_BYTES_f64 8
 #define PL_LANES_OF(T, low, high, F) (PL_VECTOR_BYTES / PL_REAL_BYTES_##F)
 #define PL_LANES PL_DESCRIBE(PL_FROM, PL_LANES_OF)
-typedef pl_real pl_vector __attribute__((vector_size(PL_VECTOR_BYTES), may_alias));
 
 #define PL_LANES_2(X, first, n) X(first, n), X(first + 1, n)
 #define PL_LANES_4(X, first, n) PL_LANES_2(X, first, n), PL_LANES_2(X, first + 2, n)
@@ -32,19 +31,18 @@ enum { PL_NEAR = 16 / sizeof(pl_real) };
 
 #define PL_SWAP_RUNS(n)                                                                            \
   PL_REPEAT(i, n >= PL_NEAR && n < PL_LANES ? PL_LANES : 0) if (!(i & n)) {                        \
-    const pl_vector a = row[i], b = row[(i + n) % PL_LANES];                                       \
+    const pl_reals a = row[i], b = row[(i + n) % PL_LANES];                                        \
     row[i] = PL_SHUFFLE(a, b, PL_KEEP_LOW, n);                                                     \
     row[(i + n) % PL_LANES] = PL_SHUFFLE(a, b, PL_KEEP_HIGH, n);                                   \
   }
 
-// The rows are aligned.
 PL_FUNCTION void pl_turn(pl_real *to, i64 to_pitch, const pl_real *from, i64 from_pitch) {
-  pl_vector row[PL_LANES], zipped[PL_LANES];
-  PL_REPEAT(i, PL_LANES) row[i] = *(const pl_vector *)(from + i * from_pitch);
+  pl_reals row[PL_LANES], zipped[PL_LANES];
+  PL_REPEAT(i, PL_LANES) row[i] = *(const pl_reals *)(from + i * from_pitch);
   PL_REPEAT(round, PL_NEAR / 2) { // turns each square of 16 bytes
     PL_REPEAT(i, PL_LANES) {
       const i32 source = i / PL_NEAR * PL_NEAR + i % PL_NEAR / 2;
-      const pl_vector a = row[source], b = row[source + PL_NEAR / 2];
+      const pl_reals a = row[source], b = row[source + PL_NEAR / 2];
       zipped[i] = i % 2 ? PL_SHUFFLE(a, b, PL_ZIP, 1) : PL_SHUFFLE(a, b, PL_ZIP, 0);
     }
     PL_REPEAT(i, PL_LANES) row[i] = zipped[i];
@@ -53,6 +51,6 @@ PL_FUNCTION void pl_turn(pl_real *to, i64 to_pitch, const pl_real *from, i64 fro
   PL_SWAP_RUNS(4)
       PL_SWAP_RUNS(8) // and then the squares' places
       PL_REPEAT(i, PL_LANES) *
-      (pl_vector *)(to + i * to_pitch) = row[i];
+      (pl_reals *)(to + i * to_pitch) = row[i];
 }
 #endif
