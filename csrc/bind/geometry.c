@@ -77,6 +77,15 @@ static void check_matrix(lua_State *L, int index, double matrix[3][3]) {
   }
 }
 
+// An integer image takes any finite number, since it saturates only at the end.
+static double check_fill(lua_State *L, int index, pl_dtype type) {
+  if (type == PL_BOOL && lua_isboolean(L, index)) return lua_toboolean(L, index);
+  double fill = pl_check_number(L, index, "fill");
+  if (pl_is_float(type)) return fill;
+  if (!isfinite(fill)) pl_expected(L, index, "fill", "a finite number for an image of integers");
+  return fmax(fmin(fill, 1e30), -1e30); // its sums must not overflow
+}
+
 // (image, matrix [, options])
 static int image_warp(lua_State *L) {
   lua_settop(L, 3);
@@ -87,9 +96,7 @@ static int image_warp(lua_State *L) {
   warp.method = opt_method(L, 3);
   if (pl_push_option(L, 3, "border"))
     warp.border = pl_check_choice(L, -1, "border", pl_border_names);
-  if (pl_push_option(L, 3, "fill"))
-    warp.fill = lua_isboolean(L, -1) && image->dtype == PL_BOOL ? lua_toboolean(L, -1)
-                                                                : pl_check_number(L, -1, "fill");
+  if (pl_push_option(L, 3, "fill")) warp.fill = check_fill(L, -1, image->dtype);
   pl_shape shape = pl_push_option(L, 3, "shape") ? check_size(L, -1, image) : image->layout.shape;
   warp.rows = shape.extent[0];
   warp.columns = shape.extent[1];

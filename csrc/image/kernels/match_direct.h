@@ -109,8 +109,8 @@ PL_FUNCTION void pl_score_tile(const pl_arguments *plan, i32 top, i32 left) {
         (pl_output *)plan->out + (i64)(top + pl_row_of(turn)) * plan->out_columns + column;
     const pl_totals *own = &totals[turn];
     PL_EACH(i)
-    if (column + i * PL_WARP < plan->out_columns) out[i * PL_WARP] =
-        pl_score(own->products[i], own->window[i], whole.energy);
+    if (column + i * PL_WARP < plan->out_columns)
+      out[i * PL_WARP] = pl_score(own->products[i], own->window[i], whole.energy);
   }
 }
 

@@ -49,8 +49,7 @@ PL_FUNCTION void pl_turn(pl_real *to, i64 to_pitch, const pl_real *from, i64 fro
   }
   PL_SWAP_RUNS(2)
   PL_SWAP_RUNS(4)
-      PL_SWAP_RUNS(8) // and then the squares' places
-      PL_REPEAT(i, PL_LANES) *
-      (pl_reals *)(to + i * to_pitch) = row[i];
+  PL_SWAP_RUNS(8) // and then the squares' places
+  PL_REPEAT(i, PL_LANES) * (pl_reals *)(to + i * to_pitch) = row[i];
 }
 #endif

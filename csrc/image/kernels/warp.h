@@ -77,8 +77,8 @@ PL_FUNCTION i32 pl_locate(pl_batch *batch, const pl_arguments *plan, i32 row, i3
         PL_GPU || pl_apply(m[2], row, column, 0) * pl_apply(m[2], row, column, PL_BATCH - 1) > 0;
   }
   PL_REPEAT(axis, 2)
-  PL_REPEAT(end, 2) within &=
-      pl_is_within(batch->position[axis][end * (PL_BATCH - 1)], plan->extent[axis]);
+  PL_REPEAT(end, 2)
+  within &= pl_is_within(batch->position[axis][end * (PL_BATCH - 1)], plan->extent[axis]);
   return within;
 }
 
