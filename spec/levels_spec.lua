@@ -127,6 +127,7 @@ describe("levels", function()
     end
     assert.equal(0, image.otsu(par.full({ 2, 2 }, 9, "u8")))
     assert.equal(0.25, image.otsu(par.array { { 0.25, nan, inf } }))
+    assert.equal(1 + 2 ^ -52, image.otsu(par.array { { 1, 1 + 2 ^ -52 } }))
     local with_alpha = par.array({ { { 10, 255 }, { 20, 255 } } }, "u8")
     assert.equal(10, image.otsu(with_alpha))
   end)

@@ -28,6 +28,16 @@ function histogram.finite_range(a)
   return low, high
 end
 
+---Whether rounding would blur so many bins between these ends.
+---@param low number
+---@param high number
+---@param bins number
+---@return boolean
+function histogram.is_too_narrow(low, high, bins)
+  local magnitude = math.max(math.abs(low + 0.0), math.abs(high + 0.0), 2 ^ -970)
+  return high + 0.0 - low < bins * magnitude * 2 ^ -48
+end
+
 ---@param value any
 ---@param name string
 ---@return number?
@@ -49,23 +59,26 @@ function histogram.of(a, options)
   options = options or NO_OPTIONS
   local bins, low, high = options.bins, check_end(options.min, "min"), check_end(options.max, "max")
   local values = VALUES[a.dtype]
+  if bins == nil then
+    bins = values and values[2] or 256
+  elseif type(bins) ~= "number" then
+    core.expected(bins, "bins", "a whole number")
+  end
+  local are_given = low and high
   local is_measured = not (values or low or high)
   if values then
     low, high = low or values[1], high or values[1] + values[2]
-  elseif not (low and high) then
+  elseif not are_given then
     local least, greatest = histogram.finite_range(a)
     low = low or math.min(least, high or least)
     high = high or math.max(greatest, low)
   end
   if low > high then
     core.raise(("histogram: expected min <= max, got %s and %s"):format(low, high))
-  elseif low == high then
+  elseif low == high or not are_given and histogram.is_too_narrow(low, high, bins) then
     -- As in NumPy, but a half must not vanish beside a large number.
-    local margin = math.max(0.5, math.abs(low + 0.0) * 2 ^ -20 // 1024)
+    local margin = math.max(0.5, math.abs(low + 0.0) * bins * 2 ^ -47)
     low, high, is_measured = low - margin, high + margin, false
-  end
-  if bins == nil then
-    bins = values and values[2] or 256
   end
   return native.count(a, bins, low, high, is_measured)
 end

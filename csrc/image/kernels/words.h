@@ -6,6 +6,7 @@ typedef u32 pl_pixels;
 typedef u64 pl_pixels;
 #endif
 enum { PL_WORD = 8 * sizeof(pl_pixels) };
+#define PL_EACH_BYTE 0x0101010101010101 // its lowest bit
 
 #ifdef __CUDACC_RTC__
 #define pl_count_bits __popc
@@ -45,7 +46,7 @@ PL_FUNCTION pl_pixels pl_pack(const u8 *bytes, i32 count, i32 bit) {
   const i32 skipped = (i32)((u64)bytes % 8);
   PL_REPEAT(i, PL_WORD / 8 + 1) {
     const i32 at = 8 * i - skipped;
-    const u64 eight = at < count ? *(const u64 *)(bytes + at) >> bit & 0x0101010101010101 : 0;
+    const u64 eight = at < count ? *(const u64 *)(bytes + at) >> bit & PL_EACH_BYTE : 0;
     const pl_pixels gathered = (pl_pixels)(eight * 0x0102040810204080 >> 56);
     bits |= i == 0 ? gathered >> skipped : at < PL_WORD ? gathered << at : 0;
   }
@@ -68,7 +69,7 @@ PL_FUNCTION void pl_unpack(pl_output *to, i32 count, pl_word word, const i32 *nu
   }
 #if defined __AVX2__ && defined __BMI2__
   typedef i32 lanes __attribute__((vector_size(32), aligned(4), may_alias));
-  typedef pl_output results __attribute__((vector_size(8 * sizeof *to), aligned(1), may_alias));
+  typedef f32 signs __attribute__((vector_size(32)));
   const lanes own = {1, 2, 4, 8, 16, 32, 64, 128}, fields = {0, 4, 8, 12, 16, 20, 24, 28};
   const i32 *latest = numbers + word.before;
   for (pl_pixels starts = pl_starts(word.bits); x + 8 <= count; x += 8, starts >>= 8) {
@@ -76,7 +77,12 @@ PL_FUNCTION void pl_unpack(pl_output *to, i32 count, pl_word word, const i32 *nu
     const u32 started = __builtin_ia32_pdep_si((u32)starts, 0x11111111) * 0x11111111;
     const lanes found = __builtin_ia32_permvarsi256(*(const lanes *)latest, (i32)started >> fields);
     const lanes is_set = ((i32)(word.bits >> x) & own) == own;
-    *(results *)(to + x) = __builtin_convertvector(found & is_set, results);
+    const u64 mask =
+        __builtin_ia32_pdep_di(__builtin_ia32_movmskps256((signs)(-found & is_set)), PL_EACH_BYTE);
+    if (sizeof *to == 1)
+      __builtin_memcpy(to + x, &mask, sizeof mask);
+    else
+      *(lanes *)(to + x) = found & is_set;
     latest += started >> 28;
   }
 #endif

@@ -67,13 +67,12 @@ function levels.otsu(img)
   if count then
     return split(0, count, count)
   end
-  local low, high = histogram.finite_range(samples)
-  if low == high then
-    return low
+  local bins, low, high = 4096, histogram.finite_range(samples)
+  if histogram.is_too_narrow(low, high, bins) then
+    return high
   elseif not color.is_float(img.dtype) and high + 0.0 - low < FINE then
     return low + split(low, high + 1, high + 1 - low)
   end
-  local bins = 4096
   return low + (split(low, high, bins) + 1) * ((high + 0.0 - low) / bins)
 end
 

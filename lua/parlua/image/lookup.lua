@@ -59,12 +59,13 @@ end
 ---@param img parlua.Array
 ---@return parlua.Array
 local function from_list(list, img)
-  local values = par.array(list[0] == nil and list or table.move(list, 0, #list, 1, {}), nil, "cpu")
+  local values =
+    par.array(list[0] == nil and list or table.move(list, 0, #list, 1, {}), nil, img.device)
   if values.dtype ~= "bool" then
     local dtype = img.dtype == "bool" and "u8" or img.dtype
     values = (color.is_float(dtype) and values or par.rint(values)):astype(dtype):eval()
   end
-  return img.device == "cpu" and values or values:to(img.device)
+  return values
 end
 
 ---@param entries table|parlua.Array

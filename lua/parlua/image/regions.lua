@@ -4,7 +4,7 @@ local core = require "parlua.core"
 local par = require "parlua"
 local channels_of, native = core.open_image().channels, core.open_levels()
 
-local abs = math.abs
+local abs, min, max = math.abs, math.min, math.max
 local regions = {}
 
 ---@param mask parlua.Array
@@ -93,27 +93,29 @@ end
 local function thin(gradients, low, high)
   local is_packed = not color.is_float(gradients.dtype)
   local function mark(p)
-    local function size_at(dy, dx)
-      return is_packed and p(dy, dx, 1) >> 2 or p(dy, dx, 1)
+    local function at(dy, dx)
+      return is_packed and p(dy, dx, 1) & 0xffffff or p(dy, dx, 1) -- differences then fit 32 bits
     end
-    local size, direction = size_at(0, 0), is_packed and p(0, 0, 1) & 3 or p(0, 0, 2)
-    local function beside(side)
-      local across, down = size_at(0, side), size_at(side, 0)
-      local falling, rising = size_at(side, side), size_at(side, -side)
-      local straight = direction == ACROSS and across or down
-      local slanted = direction == FALLING and falling or rising
-      return direction <= DOWN and straight or slanted
+    local own = at(0, 0)
+    local direction = is_packed and own & 3 or p(0, 0, 2)
+    local size = is_packed and own - direction or own
+    -- Margins take the place of tests, which would keep the kernel out of vectors.
+    local function margin(wanted, dy, dx)
+      local after = size - at(dy, dx)
+      if wanted <= DOWN then -- of two equal neighbours in a row or a column, the first is the peak
+        after = after + (is_packed and 4 or 2 ^ -126)
+      end
+      return min(size - at(-dy, -dx), after, 1 - abs(direction - wanted))
     end
-    local before, after = beside(-1), beside(1)
-    -- Of two equal neighbours in a row or a column, the first is the peak.
-    local is_peak = size > before and (size > after or direction <= DOWN and size == after)
-    return is_peak and size > low and (size > high and 3 or 1) or 0
+    local peak =
+      max(margin(ACROSS, 0, 1), margin(DOWN, 1, 0), margin(FALLING, 1, 1), margin(RISING, 1, -1))
+    return min(peak, size - low) > 0 and (size > high and 3 or 1) or 0
   end
   local float = gradients.dtype == "f64" and "f64" or "f32"
   return par.stencil(mark, gradients, { border = "constant", float = float, dtype = "u8" })
 end
 
----The size of gradient that a threshold stands for.
+---The gradient that a threshold stands for.
 ---@param threshold any
 ---@param name string
 ---@param img parlua.Array
@@ -124,7 +126,7 @@ local function size_for(threshold, name, img, is_l2)
     core.expected(threshold, name, "a number, 0 or more")
   end
   local size = is_l2 and threshold ^ 2 or threshold + 0.0
-  return img.dtype == "u8" and math.floor(math.min(size, 2 ^ 30)) or size
+  return img.dtype == "u8" and 4 * math.floor(min(size, 2 ^ 24)) or size
 end
 
 ---@param img parlua.Array
@@ -142,7 +144,7 @@ function regions.canny(img, low, high, options)
   local is_l2 = norm == "l2"
   low, high = size_for(low, "low", img, is_l2), size_for(high, "high", img, is_l2)
   local gradients <close> = gradients_of(img, is_l2, options)
-  local marks <close> = thin(gradients, math.min(low, high), math.max(low, high))
+  local marks <close> = thin(gradients, min(low, high), max(low, high))
   return native.keep_seeded(marks.ndim == 2 and marks or marks[{ {}, {}, 1 }])
 end
 
