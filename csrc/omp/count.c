@@ -20,6 +20,7 @@ enum {
   CACHED_COUNTERS = 4 << 10, // leave room in the first cache for a second hardware thread
   MOST_COPIES = 8,
   WORTH_PAIRS = 1 << 18,  // elements in a split
+  PIECE = 1 << 17,        // elements
   MERGED_TOGETHER = 1024, // bins
 };
 
@@ -42,9 +43,15 @@ static int64_t choose_splits(const pl_job *job) {
   int64_t points = pl_job_points(job, 0, job->axes), threads = omp_get_max_threads();
   int64_t counters = copies_of(job) * pitch_of(job), splits = 1;
   if (pl_may_need_team(work_of(job), job->traits & PL_UNEVEN))
-    splits = pl_max(pl_min(2 * points / counters, threads),
-                    pl_min(points / (128 * counters * threads), 8) * threads);
+    splits = pl_min(2 * points / counters, threads);
   return pl_max(splits, points / INT32_MAX + 1); // counters have 32 bits
+}
+
+// Cores differ in speed, so splits take pieces on demand, unless one might then count past 32 bits.
+static int64_t choose_pieces(const pl_job *job, const pl_plan *plan) {
+  int64_t points = pl_job_points(job, 0, job->axes);
+  int64_t wanted = points > UINT32_MAX ? 0 : pl_min(points / PIECE, plan->reduced.tiles);
+  return pl_max(wanted, plan->splits);
 }
 
 void pl_cpu_count_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant) {
@@ -60,7 +67,9 @@ void pl_cpu_count_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant
 }
 
 pl_status pl_cpu_run_count(pl_device *device, pl_worker *kernel, const pl_job *job, pl_plan *plan) {
-  pl_count_plan whole = {plan, copies_of(job) * pitch_of(job), MERGED_TOGETHER};
+  long long dealt = plan->splits;
+  pl_count_plan whole = {plan, copies_of(job) * pitch_of(job), MERGED_TOGETHER,
+                         choose_pieces(job, plan), &dealt};
   pl_buffer *tables;
   PL_TRY(pl_buffer_new(device, plan->splits * whole.table * (int64_t)sizeof(uint32_t), &tables));
   pl_listener listener;

@@ -1,4 +1,4 @@
-// The CPU's schedule for counts. A work item is a split of the tiles, with a table of its own.
+// The CPU's schedule for counts. A work item is a split, which has a table of its own.
 //   PL_COPIES: how many counters a bin has there. Neighbouring elements often share a bin, and
 //              would wait for each other's additions if they shared a counter.
 //   PL_PITCH: how far apart those lie
@@ -79,23 +79,29 @@ PL_FUNCTION void pl_count_row(const pl_plan *plan, const pl_uniforms *uniforms, 
   for (u64 i = 0; i < (u64)(count - at); i++) table[bin[i] + i % PL_COPIES * PL_PITCH]++;
 }
 
+PL_FUNCTION void pl_count_tiles(const pl_plan *plan, const pl_uniforms *uniforms, u32 *table,
+                                u8 *pairs, i64 first, i64 last) {
+  for (i64 index = first; index < last; index++) {
+    if (uniforms->channel->must_stop(uniforms->channel, 0)) return;
+    pl_tile tile = pl_tile_at(&plan->reduced, index);
+    for (i64 row = 0; row < tile.rows; row++) {
+      pl_count_row(plan, uniforms, table, pairs, tile.offset, tile.columns);
+      pl_advance(tile.offset, plan->reduced.rows, 1);
+    }
+  }
+}
+
 // Leaves the split's counts in the first copy.
 PL_FUNCTION void pl_count_split(const pl_count_plan *whole, const pl_uniforms *uniforms,
                                 i64 split) {
   const pl_plan *plan = whole->plan;
-  const pl_tiling *tiling = &plan->reduced;
+  const i64 tiles = plan->reduced.tiles;
   u32 *table = (u32 *)plan->partials + split * whole->table;
   __builtin_memset(table, 0, whole->table * sizeof *table);
   alignas(64) u8 pairs[PL_PAIRED ? 256 * 256 : 1] = {0};
-  const i64 last = (split + 1) * tiling->tiles / plan->splits;
-  for (i64 index = split * tiling->tiles / plan->splits; index < last; index++) {
-    if (uniforms->channel->must_stop(uniforms->channel, 0)) return;
-    pl_tile tile = pl_tile_at(tiling, index);
-    for (i64 row = 0; row < tile.rows; row++) {
-      pl_count_row(plan, uniforms, table, pairs, tile.offset, tile.columns);
-      pl_advance(tile.offset, tiling->rows, 1);
-    }
-  }
+  for (i64 piece = split; piece < whole->pieces; piece = __sync_fetch_and_add(whole->dealt, 1))
+    pl_count_tiles(plan, uniforms, table, pairs, piece * tiles / whole->pieces,
+                   (piece + 1) * tiles / whole->pieces);
   if (PL_PAIRED) pl_part_pairs(table, pairs);
   for (int copy = 1; copy < PL_COPIES; copy++)
     for (int i = 0; i < PL_PITCH; i++) table[i] += table[copy * PL_PITCH + i];
