@@ -226,7 +226,10 @@ extern "C" __global__ void __launch_bounds__(PL_BLOCK, PL_RESIDENT)
   PL_SOURCES(PL_LOAD)
   __syncthreads();
 #endif
-#define PL_RUN(n, T) pl_run<n>(&frame, [](auto... given) { pl_stage##n(given...); });
+#define PL_RUN(n, T)                                                                               \
+  pl_run<n>(&frame, [](const pl_frame *of, int row, int column, T *result) {                       \
+    pl_stage##n(of, row, column, result);                                                          \
+  });
   PL_STAGES(PL_RUN)
   if (PL_STORES_LAST) pl_store(&frame);
 }
