@@ -7,10 +7,11 @@ SPECS ?= $(wildcard spec/*_spec.lua)
 PREFIX ?= /usr/local
 LUADIR ?= $(PREFIX)/share/lua/5.4
 LIBDIR ?= $(PREFIX)/lib/lua/5.4
+CACHE_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all install setup demo test sanitize bench docs lint format clean FORCE
+.PHONY: all install setup demo test sanitize bench conformance docs lint format clean FORCE
 
 all:
 
@@ -115,14 +116,23 @@ bench:
 	+@$(SUBMAKE) all
 	@$(WITH_MODULE) $(LUA) bench/run.lua bench/cases/*.lua
 
+# Without PYTHON, the peers get an environment of their own.
+unexport DATA
+conformance: export CONFORMANCE_DATA := $(value DATA)
+conformance: export PEERS_VENV := $(if $(PYTHON),,$(CACHE_HOME)/parlua-peers)
+conformance:
+	@$(SETUP_FOR) conformance
+	+@$(SUBMAKE) all
+	@$(WITH_MODULE) PYTHON="$${PYTHON:-$$PEERS_VENV/bin/python}" $(LUA) conformance/run.lua
+
 docs:
 	LUA_PATH_5_4='lua/?.lua' $(LUA) tools/reference.lua >docs/reference.md
 
 # ---- Lint
 
 C_FILES = $(shell find csrc include bench examples spec -regex '.*\.\(c\|h\|cu\|cuh\|cpp\|hpp\)')
-LUA_FILES = $(shell find lua spec tools bench examples .ci -name '*.lua')
-LINT_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/parlua-lint
+LUA_FILES = $(shell find lua spec tools bench conformance examples .ci -name '*.lua')
+LINT_TOOLS ?= $(CACHE_HOME)/parlua-lint
 LINTS := lint-format lint-lua lint-types lint-c
 .PHONY: $(LINTS)
 
