@@ -45,11 +45,11 @@ like_scipy("median", 5, "median_filter", "5", true)
 like_scipy("erode", { 4, 7 }, "grey_erosion", "(4, 7)", true)
 like_scipy("dilate", { 4, 7 }, "grey_dilation", "(4, 7)", true)
 
--- SciPy would put a fill beside the differences of its first pass too, so the image gets it instead.
+-- SciPy would put the fill around its first pass's differences too, so the image is padded instead.
 add("sobel", {
   parlua = image.sobel,
   python = [[(lambda sobel: padded(sobel, a, 1, border, fill) if fill else sobel(a))(
-    lambda b: planes(lambda p: numpy.hypot(*(ndimage.sobel(p, k, mode=border) for k in (0, 1))), b))]],
+    lambda b: numpy.hypot(*slopes(b, border)))]],
   borders = true,
 })
 
@@ -81,6 +81,20 @@ add("harris", {
   in_f32 = true,
   unit = "peak",
 })
+
+-- OpenCV has it for bytes only, so each type holds the levels 0 to 255.
+for _, norm in ipairs { "l1", "l2" } do
+  add("canny " .. norm, {
+    parlua = function(img, options)
+      local levels = image.convert(img, "u8"):astype(img.dtype):eval()
+      return image.canny(levels, 60, 150, { border = options.border, norm = norm })
+    end,
+    python = ([[cv2.Canny(*numpy.int16(slopes(numpy.rint(a / white * 255), border)),
+      60, 150, L2gradient="%s" == "l2") > 0]]):format(norm),
+    borders = norm == "l1",
+    exact = true,
+  })
+end
 
 -- SciPy's zoom does not average where it shrinks, and its cubic is a spline.
 for _, resize in ipairs {
@@ -186,18 +200,17 @@ add("lut", {
     local steps = par.linspace(0, 1, math.max(white(img), 255) + 1)
     return image.lut(img, (steps * steps * white(img)):astype(img.dtype))
   end,
-  python = [[(lambda steps: numpy.interp(a / white, steps, (steps * steps * white).astype(raw.dtype))
-    )(numpy.linspace(0, 1, max(white, 255) + 1))]],
+  python = [[(lambda x: numpy.interp(a / white, x, (x * x * white).astype(raw.dtype)))(
+    numpy.linspace(0, 1, max(white, 255) + 1))]],
 })
 
 for _, connectivity in ipairs { 4, 8 } do
+  local neighbours = connectivity == 8 and "numpy.ones((3, 3))" or "None"
   add("label " .. connectivity, {
     parlua = function(img)
       return (image.label(img:gt(0.43 * white(img)), { connectivity = connectivity }))
     end,
-    python = ("ndimage.label(a > 0.43 * white, ndimage.generate_binary_structure(2, %d))[0]"):format(
-      connectivity // 4
-    ),
+    python = ("ndimage.label(a > 0.43 * white, %s)[0]"):format(neighbours),
     gray = true,
     exact = true,
   })

@@ -22,6 +22,11 @@ def planes(function, a):
     return numpy.stack([function(a[..., c].copy()) for c in range(a.shape[2])], 2)
 
 
+def slopes(a, border):
+    """Sobel's differences, across and down."""
+    return [planes(lambda p: ndimage.sobel(p, axis, mode=border), a) for axis in (1, 0)]
+
+
 def padded(function, a, radius, border, fill):
     """Gives a border to a function that lacks it."""
     widths = [(radius, radius), (radius, radius), (0, 0)][: a.ndim]

@@ -52,6 +52,19 @@ support.each_device(function(device)
     assert.equal(inside, par.image.load(path .. ".png", { device = "cpu" }):sum(3):eq(0):sum())
   end)
 
+  it("unsharp.lua overshoots at an edge, and saturates where bytes would wrap", function()
+    local path = os.tmpname()
+    finally(function()
+      os.remove(path)
+      os.remove(path .. ".pgm")
+    end)
+    assert(io.open(path, "w")):write("P2 8 1 255  10 10 10 10 250 250 100 100"):close()
+    run("unsharp", path, path .. ".pgm", 0.5, 1)
+    -- The weights are 0.787, and 0.106 on each side.
+    local expected = { { 10, 10, 10, 0, 255, 255, 84, 100 } }
+    assert.same(expected, par.image.load(path .. ".pgm", { device = "cpu" }):totable())
+  end)
+
   it("nbody.lua keeps the energy, and moves a star as small Euler steps do", function()
     local n, steps, parts = 5, 100, 100
     local stars, dt = {}, 0.002 / parts
@@ -106,4 +119,10 @@ support.each_device(function(device)
     assert.near(mean, actual_mean, 1e-8)
     assert.near(corner, actual_corner, 1e-8)
   end)
+end)
+
+it("the README quotes the whole demo", function()
+  local readme <close> = assert(io.open "README.md")
+  local demo <close> = assert(io.open "examples/demo.lua")
+  assert.is_truthy(readme:read("a"):find(demo:read "a", 1, true))
 end)

@@ -181,7 +181,7 @@ describe("the examples", function()
       end)
       assert(lfs.chdir(scratch))
       _G.print = print_nothing
-      local globals = setmetatable({ par = par }, { __index = _G })
+      local globals = setmetatable({ par = par, arg = {} }, { __index = _G })
       assert(load(code, "@" .. name, "t", globals))()
     end)
   end
