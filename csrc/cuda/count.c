@@ -54,7 +54,7 @@ void pl_gpu_count_schedule(const pl_gpu *gpu, const pl_job *job, pl_gpu_plan *pl
 
   // A crew has a block for each slice. Its elements must pay for clearing and merging the tables.
   int64_t points = pl_job_points(job, 0, job->axes);
-  int64_t crews = pl_ceil_div(points, pl_max(THREADS * pl_min(share, 8), own.width));
+  int64_t crews = pl_ceil_div(points, pl_max(THREADS * pl_min(share, 8), own.width + 1));
   int64_t resident = 3 * plan->shared_bytes <= gpu->shared_bytes ? 2 : 1;
   crews = pl_min(crews, resident * gpu->multiprocessors / own.slices);
   crews = pl_max(crews, points / INT32_MAX + 1); // counters have 32 bits

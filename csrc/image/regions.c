@@ -47,11 +47,12 @@ static pl_status lay_out(pl_arguments *plan, pl_array *scratch, const pl_raster 
 
 static pl_status run_passes(pl_array *out, const pl_raster *marks, pl_array *scratch,
                             bool corners) {
-  static const double work_per_pixel[] = {[PL_PLANT] = 2,
+  // Noise costs several times what its bytes do, and some bands may have all of it.
+  static const double work_per_pixel[] = {[PL_PLANT] = 8,
                                           [PL_LINK] = 0.125,
                                           [PL_COUNT_ROOTS] = 0.125,
                                           [PL_NUMBER_ROOTS] = 0.25,
-                                          [PL_PAINT] = 2.5};
+                                          [PL_PAINT] = 8};
   pl_arguments plan;
   PL_TRY(lay_out(&plan, scratch, marks));
   plan.output = pl_array_data(out);

@@ -73,6 +73,8 @@ function histogram.of(a, options)
     low = low or math.min(least, high or least)
     high = high or math.max(greatest, low)
   end
+  ---@cast low number
+  ---@cast high number
   if low > high then
     core.raise(("histogram: expected min <= max, got %s and %s"):format(low, high))
   elseif low == high or not are_given and histogram.is_too_narrow(low, high, bins) then

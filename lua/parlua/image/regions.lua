@@ -79,7 +79,7 @@ local function gradients_of(img, is_l2, options)
   return par.stencil(gradient, img, {
     border = options and options.border,
     fill = options and options.fill,
-    float = is_packed and "f32" or img.dtype,
+    float = img.dtype == "f64" and "f64" or "f32",
     dtype = is_packed and (is_l2 and "i32" or "u16") or img.dtype,
   })
 end
