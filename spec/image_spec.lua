@@ -174,6 +174,19 @@ describe("picture files", function()
       assert.is_true(small < large and fine < 6 / 255 and coarse > 20 / 255)
     end)
 
+    it("joins the bands of a large picture into what its parts give alone", function()
+      local noise = (par.range(1, 1 << 21) ^ 2 * 0.7 % 256):astype "u8"
+      for _, case in ipairs { { 521, 1, 90 }, { 512, 3, 90 }, { 513, 3, 95 } } do
+        local h, channels, quality = table.unpack(case)
+        local img = noise[{ { 1, h * 601 * channels } }]:reshape { h, 601, channels }
+        local function left_edge(part)
+          local bytes = image.encode(part, "jpeg", { quality = quality })
+          return image.decode(bytes)[{ {}, { 1, 48 } }]:tobytes()
+        end
+        assert.is_true(left_edge(img[{ {}, { 1, 64 } }]) == left_edge(img))
+      end
+    end)
+
     it("takes 16 bits and opaque alpha, and refuses transparency", function()
       holds("u8", { { 100 } }, squares(image.encode(par.full({ 8, 8 }, 25700, "u16"), "jpg")))
       local img = par.full({ 8, 8, 4 }, 255, "u8")

@@ -1,4 +1,5 @@
 // JPEG, through libjpeg-turbo's libjpeg interface, which alone tells one warning from another.
+#include "core/util.h"
 #include "io/codec.h"
 
 #ifdef PL_HAVE_JPEG
@@ -6,6 +7,7 @@
 #include <jerror.h>
 #include <jpeglib.h>
 #include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -128,7 +130,8 @@ pl_status pl_jpeg_decode(const uint8_t *data, size_t size, pl_canvas *canvas) {
   return status;
 }
 
-static pl_status write_picture(j_compress_ptr jpeg, const pl_image *image, int quality, FILE *out) {
+static pl_status write_picture(j_compress_ptr jpeg, const pl_image *image, int quality,
+                               bool restarts, FILE *out) {
   if (setjmp(((error_trap *)jpeg->err)->escape)) return PL_FAILED;
   jpeg_create_compress(jpeg);
   jpeg_stdio_dest(jpeg, out);
@@ -139,6 +142,7 @@ static pl_status write_picture(j_compress_ptr jpeg, const pl_image *image, int q
   jpeg_set_defaults(jpeg);
   jpeg_set_quality(jpeg, quality, TRUE);
   if (quality > MAX_SUBSAMPLED) jpeg->comp_info->h_samp_factor = jpeg->comp_info->v_samp_factor = 1;
+  jpeg->restart_in_rows = restarts;
   jpeg_start_compress(jpeg, TRUE);
   while (jpeg->next_scanline < jpeg->image_height) {
     JSAMPROW row = pl_image_row(image, jpeg->next_scanline);
@@ -148,12 +152,66 @@ static pl_status write_picture(j_compress_ptr jpeg, const pl_image *image, int q
   return PL_OK;
 }
 
-pl_status pl_jpeg_encode(const pl_image *image, const pl_encoding *how, FILE *out) {
+static pl_status encode(const pl_image *image, int quality, bool restarts, FILE *out) {
   error_trap trap;
   struct jpeg_compress_struct jpeg = {.err = set_trap(&trap, "JPEG")};
-  pl_status status = write_picture(&jpeg, image, how->quality, out);
+  pl_status status = write_picture(&jpeg, image, quality, restarts, out);
   jpeg_destroy_compress(&jpeg);
   return status;
+}
+
+// With a restart marker after each row of blocks, bands of a picture can be coded apart and joined.
+// The markers count from 0 to 7, so a band has a multiple of 8 such rows.
+enum { BAND_ROWS = 128, LEAST_BANDED_PIXELS = 1 << 18, MARKER_BYTES = 2 };
+
+static bool encode_band(const pl_image *image, int64_t top, int quality, pl_bytes *file) {
+  pl_image band = *image;
+  band.pixels = pl_image_row(image, top), band.height = pl_min(BAND_ROWS, image->height - top);
+  FILE *out = open_memstream(&file->data, &file->size);
+  if (!out) return false;
+  pl_status status = encode(&band, quality, true, out);
+  return fclose(out) == 0 && status == PL_OK && file->data;
+}
+
+static uint8_t *after_segment(uint8_t *segment) {
+  return segment + MARKER_BYTES + (segment[2] << 8 | segment[3]);
+}
+
+static uint8_t *find_segment(const pl_bytes *file, int marker) {
+  uint8_t *segment = (uint8_t *)file->data + MARKER_BYTES;
+  while (segment[1] != marker) segment = after_segment(segment);
+  return segment;
+}
+
+// The first band gives the header, with the whole height, and only the last one ends the file.
+static void join_band(const pl_image *image, int64_t top, const pl_bytes *band, FILE *out) {
+  enum { FRAME = 0xc0, SCAN = 0xda, HEIGHT_AT = 5 };
+  uint8_t *start = (uint8_t *)band->data, *end = start + band->size;
+  if (top == 0) {
+    uint8_t *height = find_segment(band, FRAME) + HEIGHT_AT;
+    height[0] = (uint8_t)(image->height >> 8), height[1] = (uint8_t)image->height;
+  } else {
+    start = after_segment(find_segment(band, SCAN));
+  }
+  if (top + BAND_ROWS < image->height) end[-1] = JPEG_RST0 + 7;
+  fwrite(start, 1, (size_t)(end - start), out);
+}
+
+pl_status pl_jpeg_encode(const pl_image *image, const pl_encoding *how, FILE *out) {
+  // libjpeg has the message for a picture that is too large.
+  if (image->height * image->width < LEAST_BANDED_PIXELS ||
+      pl_max(image->height, image->width) > JPEG_MAX_DIMENSION)
+    return encode(image, how->quality, false, out);
+  bool failed = false;
+#pragma omp parallel for ordered schedule(dynamic) reduction(|| : failed)
+  for (int64_t top = 0; top < image->height; top += BAND_ROWS) {
+    pl_bytes band = {0};
+    failed = failed || !encode_band(image, top, how->quality, &band);
+#pragma omp ordered
+    if (!failed) join_band(image, top, &band, out);
+    free(band.data);
+  }
+  return failed ? pl_out_of_memory() : PL_OK;
 }
 
 #endif
