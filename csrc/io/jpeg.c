@@ -202,16 +202,17 @@ pl_status pl_jpeg_encode(const pl_image *image, const pl_encoding *how, FILE *ou
   if (image->height * image->width < LEAST_BANDED_PIXELS ||
       pl_max(image->height, image->width) > JPEG_MAX_DIMENSION)
     return encode(image, how->quality, false, out);
-  bool failed = false;
-#pragma omp parallel for ordered schedule(dynamic) reduction(|| : failed)
-  for (int64_t top = 0; top < image->height; top += BAND_ROWS) {
-    pl_bytes band = {0};
-    failed = failed || !encode_band(image, top, how->quality, &band);
-#pragma omp ordered
-    if (!failed) join_band(image, top, &band, out);
-    free(band.data);
+  pl_bytes bands[JPEG_MAX_DIMENSION / BAND_ROWS + 1] = {0};
+  int64_t count = pl_ceil_div(image->height, BAND_ROWS);
+  bool made = true;
+#pragma omp parallel for schedule(dynamic) reduction(&& : made)
+  for (int64_t k = 0; k < count; k++)
+    made = made && encode_band(image, k * BAND_ROWS, how->quality, &bands[k]);
+  for (int64_t k = 0; k < count; k++) {
+    if (made) join_band(image, k * BAND_ROWS, &bands[k], out);
+    free(bands[k].data);
   }
-  return failed ? pl_out_of_memory() : PL_OK;
+  return made ? PL_OK : pl_out_of_memory();
 }
 
 #endif

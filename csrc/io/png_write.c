@@ -13,9 +13,9 @@
 enum { PIECE_BYTES = 1 << 17, FILTER_UP = 2 };
 
 typedef struct {
-  uint8_t filtered[PIECE_BYTES];
-  uint8_t packed[PIECE_BYTES + PIECE_BYTES / 4]; // more than deflate can make of them
+  uint8_t *packed; // from malloc
   uInt filtered_size, packed_size;
+  uint32_t adler, crc; // of the filtered bytes, and of the chunk
 } piece;
 
 static void write_word(uint32_t word, FILE *out) {
@@ -67,10 +67,8 @@ static void subtract_above(const pl_image *image, int64_t y, int64_t first, int6
 // A line is a row, after a byte that names its filter.
 static int64_t line_bytes(const pl_image *image) { return 1 + pl_image_row_bytes(image); }
 
-static void filter(const pl_image *image, int64_t start, piece *part) {
-  int64_t line = line_bytes(image), left = pl_min(PIECE_BYTES, line * image->height - start);
-  part->filtered_size = (uInt)left;
-  uint8_t *to = part->filtered;
+static void filter(const pl_image *image, int64_t start, int64_t left, uint8_t *to) {
+  int64_t line = line_bytes(image);
   for (int64_t y = start / line, at = start % line; left > 0; y++, at = 0) {
     if (at == 0) *to++ = FILTER_UP, at++, left--;
     int64_t count = pl_min(left, line - at);
@@ -81,11 +79,13 @@ static void filter(const pl_image *image, int64_t start, piece *part) {
 
 // One filter and no search for distant matches: many times faster than the defaults, and on photos
 // nearly as small. A flush ends the piece on a whole byte, so that the next can follow it.
-static bool pack(piece *part, bool last) {
-  z_stream stream = {.next_in = part->filtered,
+static bool pack(const uint8_t *filtered, bool last, piece *part) {
+  enum { ROOM = PIECE_BYTES + PIECE_BYTES / 4 }; // more than deflate can make of a piece
+  part->packed = malloc(ROOM);
+  z_stream stream = {.next_in = (Bytef *)filtered,
                      .avail_in = part->filtered_size,
                      .next_out = part->packed,
-                     .avail_out = sizeof part->packed};
+                     .avail_out = ROOM};
   if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_RLE) != Z_OK) return false;
   int status = deflate(&stream, last ? Z_FINISH : Z_SYNC_FLUSH);
   part->packed_size = (uInt)stream.total_out;
@@ -93,33 +93,44 @@ static bool pack(piece *part, bool last) {
   return status == (last ? Z_STREAM_END : Z_OK);
 }
 
-pl_status pl_png_encode(const pl_image *image, const pl_encoding *how, FILE *out) {
-  int64_t pieces = (line_bytes(image) * image->height + PIECE_BYTES - 1) / PIECE_BYTES;
-  uLong checksum = adler32(0, NULL, 0);
-  bool failed = false;
-  write_header(image, out);
+static bool make_piece(const pl_image *image, int64_t start, piece *part) {
+  int64_t left = line_bytes(image) * image->height - start;
+  uint8_t *filtered = malloc(PIECE_BYTES);
+  if (!filtered) return false;
+  part->filtered_size = (uInt)pl_min(left, PIECE_BYTES);
+  filter(image, start, part->filtered_size, filtered);
+  part->adler = (uint32_t)adler32(1, filtered, part->filtered_size);
+  bool packed = pack(filtered, left <= PIECE_BYTES, part);
+  if (packed) part->crc = chunk_crc("IDAT", part->packed, part->packed_size);
+  free(filtered);
+  return packed;
+}
+
+static void write_pieces(const piece *pieces, int64_t count, FILE *out) {
+  uLong adler = 1;
   write_chunk("IDAT", "\x78\x01", 2, out); // zlib's header
-#pragma omp parallel if (pieces > 1) reduction(|| : failed)
-  {
-    piece *part = malloc(sizeof *part);
-#pragma omp for ordered schedule(dynamic)
-    for (int64_t k = 0; k < pieces; k++) {
-      if (part) filter(image, k * PIECE_BYTES, part);
-      failed = failed || !part || !pack(part, k == pieces - 1);
-      if (failed) continue;
-      uLong own = adler32(1, part->filtered, part->filtered_size);
-      uint32_t crc = chunk_crc("IDAT", part->packed, part->packed_size);
-#pragma omp ordered
-      {
-        checksum = adler32_combine(checksum, own, part->filtered_size);
-        write_checked("IDAT", part->packed, part->packed_size, crc, out);
-      }
-    }
-    free(part);
+  for (const piece *part = pieces; part < pieces + count; part++) {
+    adler = adler32_combine(adler, part->adler, part->filtered_size);
+    write_checked("IDAT", part->packed, part->packed_size, part->crc, out);
   }
-  write_chunk("IDAT", &(uint32_t){htobe32((uint32_t)checksum)}, 4, out);
-  write_chunk("IEND", "", 0, out);
-  return failed ? pl_out_of_memory() : PL_OK;
+  write_chunk("IDAT", &(uint32_t){htobe32((uint32_t)adler)}, 4, out);
+}
+
+pl_status pl_png_encode(const pl_image *image, const pl_encoding *how, FILE *out) {
+  int64_t count = pl_ceil_div(line_bytes(image) * image->height, PIECE_BYTES);
+  piece *pieces = calloc((size_t)count, sizeof *pieces);
+  if (!pieces) return pl_out_of_memory();
+  bool made = true;
+#pragma omp parallel for if (count > 1) schedule(dynamic) reduction(&& : made)
+  for (int64_t k = 0; k < count; k++) made = made && make_piece(image, k * PIECE_BYTES, &pieces[k]);
+  if (made) {
+    write_header(image, out);
+    write_pieces(pieces, count, out);
+    write_chunk("IEND", "", 0, out);
+  }
+  for (int64_t k = 0; k < count; k++) free(pieces[k].packed);
+  free(pieces);
+  return made ? PL_OK : pl_out_of_memory();
 }
 
 #endif
