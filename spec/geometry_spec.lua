@@ -179,6 +179,13 @@ support.each_device(function()
       check_resize(noise({ 40, 9, 4 }, "f32"), 11, 9, "linear")
     end)
 
+    it("gives the same in tall tiles", function()
+      local img = noise({ 5, 3, 3 }, "u8")
+      local large = image.resize(img, { 5 * 301, 3 * 2501 }):to "cpu"
+      local narrow = image.resize(img, { 5 * 301, 3 }):to "cpu"
+      assert.is_true(large[{ {}, { 1251, -1, 2501 } }]:tobytes() == narrow:tobytes())
+    end)
+
     it("shrinks by any factor", function()
       local img = noise({ 150, 360, 3 }, "u8")
       check_resize(img, 1, 1, "linear")
@@ -237,10 +244,10 @@ support.each_device(function()
       local method, dtype, channels = table.unpack(case)
       it(("reads %s samples of %s, with every border"):format(method, dtype), function()
         local large = noise({ 24, 80, channels }, dtype)
+        local inside = { method = method, border = "reflect", shape = { 20, 135 } }
+        check_warp(large, { { 0.71, 0.071, 2.613 }, { -0.031, 0.61, 3.8717 } }, inside)
         for _, border in ipairs(BORDERS) do
-          local options = { method = method, border = border, fill = 1, shape = { 10, 70 } }
-          check_warp(large, { { 0.93, 0.171, 2.113 }, { -0.031, 1.01, 3.3717 } }, options)
-          options.shape = { 4, 30 }
+          local options = { method = method, border = border, fill = 1, shape = { 4, 30 } }
           check_warp(large[{ { 2, 9 }, { 3, 14 } }], TURN, options)
           check_warp(large[{ { 1, 3 }, { 1, 2 } }], TILT, options)
           check_warp(large[{ { 24, 24 }, { 80, 80 } }], TURN, options)
@@ -282,6 +289,18 @@ support.each_device(function()
       end
     end)
 
+    it("takes a large image in tall tiles, with or without a divisor", function()
+      local img = par.range(1, 800 * 720 * 3):reshape({ 800, 720, 3 }) % 251
+      img = img:astype "u8"
+      for _, method in ipairs { "nearest", "linear" } do
+        for _, scale in ipairs { 1, -2 } do
+          local swap = { { 0, scale, 0 }, { scale, 0, 0 }, { 0, 0, scale } }
+          local turned = image.warp(img, swap, { method = method, shape = { 720, 800 } })
+          assert.is_true(turned:tobytes() == img:transpose({ 2, 1, 3 }):tobytes())
+        end
+      end
+    end)
+
     it("reaches all of a very long image", function()
       local n = 2 ^ 20 + 3
       local ramp = par.range(1, n):reshape({ 1, n }):astype "f32"
@@ -295,16 +314,16 @@ support.each_device(function()
     it("scores small patterns", function()
       local img = noise({ 14, 140, 3 }, "u8")
       check_match(img, img[{ { 2, 4 }, { 100, 104 } }])
-      check_match(img[{ {}, { 1, 15 } }], noise({ 12, 12, 3 }, "u8"))
+      check_match(img[{ {}, { 1, 19 } }], noise({ 14, 16, 3 }, "u8"))
       check_match(img[{ { 1, 1 }, { 1, 1 } }], noise({ 1, 1, 3 }, "u8"))
     end)
 
     it("scores large patterns, and those of another type", function()
       local img = noise({ 40, 290, 3 }, "u8")
       check_match(img[{ {}, { 1, 22 } }], img[{ { 3, 20 }, { 2, 18 } }])
-      check_match(img[{ { 1, 2 } }], noise({ 1, 13, 3 }, "u8"))
+      check_match(img[{ { 1, 2 } }], noise({ 1, 17, 3 }, "u8"))
       check_match(img[{ {}, { 1, 5 } }], noise({ 3, 2, 3 }, "f64"))
-      check_match(img[{ { 1, 20 }, { 1, 33 } }], noise({ 20, 33, 3 }, "u8"))
+      check_match(img[{ { 1, 6 }, { 1, 173 } }], noise({ 6, 171, 3 }, "u8"))
     end)
 
     it("is exact beside bright, flat, faint and missing samples", function()
@@ -314,7 +333,7 @@ support.each_device(function()
         end
         return c <= 40 and math.random() * 1e-20 or r == 25 and c == 60 and nan or math.random()
       end)
-      for _, pattern in ipairs { img[{ { 20, 23 }, { 1, 4 } }], img[{ { 16, 28 }, { 2, 6 } }] } do
+      for _, pattern in ipairs { img[{ { 20, 23 }, { 1, 4 } }], img[{ { 12, 28 }, { 2, 6 } }] } do
         check_match(img, pattern)
         check_match(img[{ {}, { 1, 45 } }], par.full(pattern.shape, 0.1, "f32"))
       end
@@ -322,7 +341,7 @@ support.each_device(function()
 
     it("gives the same over many slabs of rows", function()
       local tile = noise({ 20, 30, 3 }, "u8")
-      local pattern, rows = tile[{ { 4, 17 }, { 6, 12 } }], par.device() == "cpu" and 500 or 1700
+      local pattern, rows = tile[{ { 4, 20 }, { 6, 12 } }], par.device() == "cpu" and 500 or 1700
       local img = par.zeros({ rows // 20, 20, 1500 // 30, 30, 3 }, "u8")
       img:assign(tile:reshape { 1, 20, 1, 30, 3 })
       local scores = image.match(img:reshape { rows, 1500, 3 }, pattern):to "cpu"
@@ -335,9 +354,9 @@ support.each_device(function()
     local img, turn = noise({ 12, 14, 3 }, "u8"), { { 0.9, 0.1, 0 }, { -0.1, 0.9, 2 } }
     local function scores()
       local large = image.warp(image.resize(img:flip(2), { 20, 25 }), turn)
-      return image.match(large, large[{ { 2, 15 }, { 3, 6 } }])
+      return image.match(large, large[{ { 2, 18 }, { 3, 6 } }])
     end
-    local out = par.zeros({ 7, 22 }, "f32")
+    local out = par.zeros({ 4, 22 }, "f32")
     local graph <close> = par.cuda.graph(function()
       out:assign(scores())
     end)

@@ -114,7 +114,7 @@ static int image_suits_direct_sum(lua_State *L) {
       inner->extent[0] > outer->extent[0] || inner->extent[1] > outer->extent[1])
     pl_error(L, "pattern: expected the channels of the image and at most its size, %s, got %s",
              pl_shape_format(outer).text, pl_shape_format(inner).text);
-  lua_pushboolean(L, pl_is_small_pattern(inner) && image->dtype == pattern->dtype);
+  lua_pushboolean(L, pl_is_small_pattern(pattern) && image->dtype == pattern->dtype);
   return 1;
 }
 

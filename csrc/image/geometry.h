@@ -28,7 +28,7 @@ pl_status pl_image_warp(pl_array *out, pl_array *image, const pl_warp *warp);
 // the image has over 16 bits, `largest` is then its largest finite magnitude. Both are f64.
 pl_status pl_image_match(pl_array *out, pl_array *image, pl_array *pattern, pl_array *energy,
                          pl_array *largest);
-bool pl_is_small_pattern(const pl_shape *shape);
+bool pl_is_small_pattern(const pl_array *pattern);
 
 // A type of the same size, so that one kernel serves all those whose samples are only moved.
 static inline pl_dtype pl_bits_type(pl_dtype type) {

@@ -55,15 +55,17 @@ typedef struct {
   double *column_means, *column_variances, *variances;
 } banding;
 
-// The one that does the least work, by a count of its arithmetic and its trips through memory.
-static int transform_length(const pl_search *search) {
+// The quickest, by a count of its arithmetic and its trips through memory. Long transforms of a
+// small image have too few strips to keep a device busy.
+static int transform_length(const pl_search *search, int64_t strips, int64_t enough) {
   int best = 0;
   double least = INFINITY;
   for (int bits = 2; bits < 30; bits++) {
     int64_t length = (int64_t)1 << bits, band = length - search->pattern_rows + 1;
     if (band < 1) continue;
-    double cost = (double)(pl_ceil_div(search->out_rows, band) * length) *
-                  (search->pattern_columns + 8.0 * bits);
+    int64_t items = pl_ceil_div(search->out_rows, band) * strips;
+    double cost = (double)length * ((double)items * search->pattern_columns +
+                                    8.0 * bits * (double)pl_max(items, enough));
     if (cost < least) least = cost, best = (int)length;
   }
   return best;
@@ -76,13 +78,14 @@ static pl_spectra spectra_of(int columns) { return (pl_spectra){NULL, columns | 
 
 // Returns how many bands a slab has.
 static int plan_bands(banding *self, int strip) {
-  enum { CPU_SLAB = 1 << 20, GPU_SLAB = 8 << 20 };
+  enum { CPU_SLAB = 1 << 20, GPU_SLAB = 8 << 20, CPU_TEAMS = 16, GPU_TEAMS = 256 };
   pl_band_plan *plan = &self->plan;
   const pl_search *search = &plan->search;
   bool on_cpu = self->of->out->device->addressable;
-  plan->length = transform_length(search);
-  plan->band_rows = plan->length - search->pattern_rows + 1;
   plan->half = (search->out_columns + 1) / 2;
+  plan->length =
+      transform_length(search, pl_ceil_div(plan->half, strip), on_cpu ? CPU_TEAMS : GPU_TEAMS);
+  plan->band_rows = plan->length - search->pattern_rows + 1;
   plan->products = spectra_of(round_up(plan->half, on_cpu ? PL_CPU_STRETCH : PL_GPU_STRETCH));
   plan->pattern = spectra_of(round_up(search->pattern_columns, strip));
   plan->image = spectra_of(plan->products.columns + plan->pattern.columns);
@@ -228,8 +231,11 @@ static pl_status start(matching *self, pl_array *image, pl_array *pattern) {
   return PL_OK;
 }
 
-bool pl_is_small_pattern(const pl_shape *shape) {
-  return shape->extent[0] <= PL_DIRECT_SIDE && shape->extent[1] <= PL_DIRECT_SIDE;
+bool pl_is_small_pattern(const pl_array *pattern) {
+  enum { AREA_IN_DOUBLES = 144 };
+  const int64_t *extent = pattern->layout.shape.extent;
+  return pl_max(extent[0], extent[1]) <= PL_DIRECT_SIDE &&
+         (pl_dtype_size(pattern->dtype) == 1 || extent[0] * extent[1] <= AREA_IN_DOUBLES);
 }
 
 pl_status pl_image_match(pl_array *out, pl_array *image, pl_array *pattern, pl_array *energy,

@@ -10,6 +10,8 @@ PL_EMBED(pl_runs_text, "image/kernels/runs.h");
 PL_EMBED(pl_turn_text, "image/kernels/turn.h");
 PL_EMBED(pl_resize_plan_text, "image/kernels/resize_plan.h");
 PL_EMBED(pl_resize_text, "image/kernels/resize.h");
+PL_EMBED(pl_resize_cpu_text, "image/kernels/resize_cpu.h");
+PL_EMBED(pl_resize_gpu_text, "image/kernels/resize_gpu.h");
 PL_EMBED(pl_resize_axis_text, "image/kernels/resize_axis.h");
 PL_EMBED(pl_resize_nearest_text, "image/kernels/resize_nearest.h");
 
@@ -18,13 +20,13 @@ static const pl_script by_picking = {
     PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_METHOD")};
 static const pl_script by_tiles = {
     PL_SCRIPT_TEXTS(pl_methods_text, pl_vectors_text, pl_runs_text, pl_turn_text,
-                    pl_resize_plan_text, pl_resize_text),
+                    pl_resize_plan_text, pl_resize_text, pl_resize_cpu_text, pl_resize_gpu_text),
     PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_METHOD", "PL_ROW_TAPS", "PL_COLUMN_TAPS", "PL_SPAN")};
 static const pl_script by_axis = {
     PL_SCRIPT_TEXTS(pl_methods_text, pl_resize_plan_text, pl_resize_axis_text),
     PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_METHOD")};
 
-enum { MOST_TAPS = 32, CPU_SPAN = 1024, CPU_ROWS = 16, THREADS = 256 };
+enum { MOST_TAPS = 32, CPU_SPAN = 1024, THREADS = 256 };
 
 static pl_resized_axis axis_of(int64_t from, int64_t to, pl_method method) {
   double scale = (double)from / (double)to, stretch = fmax(scale, 1);
@@ -42,11 +44,11 @@ static int taps_of(const pl_resized_axis *axis) {
 
 // A GPU gets lower tiles where it would otherwise have too few.
 static void cut_tiles(pl_resize_plan *plan, bool on_cpu, int64_t most_rows, int64_t columns) {
-  enum { FEW_ROWS = 8, ENOUGH_BLOCKS = 1024 };
+  enum { ENOUGH_BLOCKS = 4096 };
   plan->tile_columns = (int)columns;
   plan->column_tiles = (int)pl_ceil_div(plan->columns.to, columns);
   int64_t rows = pl_min(plan->rows.to * plan->column_tiles / ENOUGH_BLOCKS, most_rows);
-  plan->tile_rows = on_cpu ? CPU_ROWS : (int)pl_max(rows / FEW_ROWS, 1) * FEW_ROWS;
+  plan->tile_rows = (on_cpu ? 1 : (int)pl_max(rows / PL_BAND_ROWS, 1)) * PL_BAND_ROWS;
   plan->row_tiles = (int)pl_ceil_div(plan->rows.to, plan->tile_rows);
 }
 
@@ -70,19 +72,38 @@ static pl_status resize_nearest(pl_array *out, const pl_raster *in, pl_resize_pl
                    in, plan, 4 * plan->columns.to);
 }
 
-// A GPU's thread takes one column of samples.
+// The columns of a tile whose rows have room for `span` samples.
+static int64_t columns_within(int span, const pl_resize_plan *plan, const pl_raster *in) {
+  int64_t spare = span / in->channels - taps_of(&plan->columns) - 1;
+  return (int64_t)((double)spare / plan->columns.scale) + 1;
+}
+
+// These two return the span. The CPU's strips are of one width, in whole vectors.
+static int cut_for_cpu(pl_resize_plan *plan, const pl_raster *in) {
+  enum { LANES = 16 };
+  int64_t most = pl_min(columns_within(CPU_SPAN, plan, in), PL_CPU_TILE_COLUMNS);
+  int64_t step = most > LANES ? LANES : 1, steps = pl_ceil_div(plan->columns.to, step);
+  cut_tiles(plan, true, 0, pl_ceil_div(steps, pl_ceil_div(steps, most / step)) * step);
+  return CPU_SPAN;
+}
+
+// A GPU's thread takes one column of samples. A small image is spread over narrower tiles.
+static int cut_for_gpu(pl_resize_plan *plan, const pl_raster *in) {
+  enum { SHORT_SPAN = 256, FEW_TILES = 96, NARROW = 16 };
+  int64_t columns = THREADS / in->channels, bands = pl_ceil_div(plan->rows.to, PL_BAND_ROWS);
+  bool is_short = pl_real_type(in->array.dtype) == PL_F64 || plan->columns.scale < 1;
+  int span = is_short ? SHORT_SPAN : 2 * SHORT_SPAN;
+  columns = pl_min(columns, columns_within(span, plan, in));
+  while (columns >= 2 * NARROW && bands * plan->columns.to < FEW_TILES * columns) columns /= 2;
+  cut_tiles(plan, false, PL_TILE_ROWS_FOR(taps_of(&plan->rows)), columns);
+  return span;
+}
+
 static pl_status resize_tiles(pl_array *out, const pl_raster *in, pl_resize_plan *plan,
                               pl_method method) {
-  bool on_cpu = out->device->addressable;
   int row_taps = taps_of(&plan->rows), column_taps = taps_of(&plan->columns);
-  int64_t columns = on_cpu ? PL_CPU_TILE_COLUMNS : THREADS / in->channels;
-  double needed = (double)(in->channels * columns) * plan->columns.scale;
-  int span = on_cpu ? CPU_SPAN : needed <= 144 ? 160 : needed <= 272 ? 288 : 512;
-  int64_t spare = span / in->channels - column_taps - 1;
-  columns = pl_min(columns, (int64_t)((double)spare / plan->columns.scale) + 1);
-  if (on_cpu && columns > CPU_ROWS) columns -= columns % CPU_ROWS;
+  int span = (out->device->addressable ? cut_for_cpu : cut_for_gpu)(plan, in);
   pl_dtype type = out->dtype;
-  cut_tiles(plan, on_cpu, PL_GPU_TILE_BYTES / span / pl_dtype_size(pl_real_type(type)), columns);
   pl_script_call call = {
       &by_tiles, .setting = {type, type, (int)in->channels, method, row_taps, column_taps, span}};
   return run_tiles(call, out, in, plan,

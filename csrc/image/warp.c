@@ -27,11 +27,11 @@ static uint64_t as_element(double fill, pl_dtype type) {
 }
 
 static pl_status run(pl_array *out, const pl_raster *in, const pl_warp *warp) {
-  enum { FEW_ROWS = 8, MOST_ROWS = 32, ENOUGH_TILES = 1024 };
+  enum { FEW_ROWS = 16, CPU_ROWS = 32, GPU_ROWS = 128, ENOUGH_TILES = 512 };
   bool on_cpu = out->device->addressable;
   const double *last = warp->matrix[2];
   int64_t across = pl_ceil_div(warp->columns, on_cpu ? PL_CPU_WARP_COLUMNS : PL_GPU_WARP_COLUMNS);
-  int64_t rows = pl_min(across * warp->rows / ENOUGH_TILES, MOST_ROWS);
+  int64_t rows = pl_min(across * warp->rows / ENOUGH_TILES, on_cpu ? CPU_ROWS : GPU_ROWS);
   pl_warp_plan plan = {
       pl_array_data(&in->array),
       pl_array_data(out),

@@ -74,10 +74,30 @@ PL_FUNCTION void pl_forward(const pl_arguments *plan, u32 item) {
 
 enum {
   PL_STRETCH = PL_GPU ? PL_GPU_STRETCH : PL_CPU_STRETCH,
-  PL_HELD = 4, // the vectors of sums
+  PL_HELD = 4,                                 // the vectors of sums
+  PL_SLIDES = PL_GPU || PL_VECTOR_BYTES == 64, // registers hold as many of the image too
 };
 
 #define PL_DOUBLES(first, i) (*(pl_doubles *)((first) + (i)*pl_doubles_width))
+
+// Takes the taps from `first` on that are a vector's width apart, each of which needs only one more
+// vector of the image. The pattern's part is conjugated.
+PL_FUNCTION void pl_add_taps(pl_doubles *re, pl_doubles *im, pl_column image, pl_column pattern,
+                             i32 first, i32 end) {
+  pl_doubles x[PL_HELD], y[PL_HELD];
+  PL_REPEAT(i, PL_HELD - 1)
+  x[i + 1] = PL_DOUBLES(image.re + first, i),
+        y[i + 1] = PL_DOUBLES(image.im + first, i);
+  PL_UNROLLED_BY_4 for (i32 j = first; j < end; j += pl_doubles_width) {
+    const pl_doubles a = pl_doubles_of(pattern.re[j]), b = pl_doubles_of(pattern.im[j]);
+    PL_REPEAT(i, PL_HELD) {
+      x[i] = i < PL_HELD - 1 ? x[i + 1] : PL_DOUBLES(image.re + j, i);
+      y[i] = i < PL_HELD - 1 ? y[i + 1] : PL_DOUBLES(image.im + j, i);
+      re[i] = pl_doubles_mad(y[i], b, pl_doubles_mad(x[i], a, re[i]));
+      im[i] = pl_doubles_mad(x[i], -b, pl_doubles_mad(y[i], a, im[i]));
+    }
+  }
+}
 
 PL_FUNCTION void pl_multiply_row(const pl_arguments *plan, i32 band, i32 frequency, i32 left) {
   pl_doubles re[PL_HELD] = {0}, im[PL_HELD] = {0};
@@ -85,14 +105,9 @@ PL_FUNCTION void pl_multiply_row(const pl_arguments *plan, i32 band, i32 frequen
     const pl_column image =
         pl_column_in(&plan->image, (band * plan->channels + c) * plan->length + frequency, left);
     const pl_column pattern = pl_column_in(&plan->pattern, c * plan->length + frequency, 0);
-    for (i32 j = 0; j < plan->search.pattern_columns; j++) {
-      const pl_doubles a = pl_doubles_of(pattern.re[j]), b = pl_doubles_of(pattern.im[j]);
-      PL_REPEAT(i, PL_HELD) {
-        const pl_doubles x = PL_DOUBLES(image.re + j, i), y = PL_DOUBLES(image.im + j, i);
-        re[i] = pl_doubles_mad(y, b, pl_doubles_mad(x, a, re[i]));
-        im[i] = pl_doubles_mad(x, -b, pl_doubles_mad(y, a, im[i]));
-      }
-    }
+    const i32 taps = plan->search.pattern_columns;
+    for (i32 j = 0; j < (PL_SLIDES ? PL_LEAST(taps, pl_doubles_width) : taps); j++)
+      pl_add_taps(re, im, image, pattern, j, PL_SLIDES ? taps : j + 1);
   }
   const pl_column out = pl_column_in(&plan->products, (i64)band * plan->length + frequency, left);
   PL_REPEAT(i, PL_HELD) PL_DOUBLES(out.re, i) = re[i], PL_DOUBLES(out.im, i) = im[i];
@@ -140,7 +155,7 @@ PL_FUNCTION void pl_score_row(const pl_arguments *plan, const f64 *sums, i32 row
     if (variance[i] > 0 && variance[i] < faint * faint)
       products[i] = pl_sum_directly(search, plan->top + row, left + i);
   pl_output *out = (pl_output *)search->out + (i64)(plan->top + row) * search->out_columns + left;
-  PL_VECTOR for (i32 i = 0; i < count; i++) out[i] =
+  PL_SURELY_VECTOR for (i32 i = 0; i < count; i++) out[i] =
       pl_score(products[i], variance[i] * area, energy);
 }
 

@@ -13,13 +13,13 @@ typedef f64 pl_sum;
 typedef PL_SUMS() pl_sums;
 
 enum {
-  PL_HELD = PL_GPU || PL_VECTOR_BYTES == 64 ? 4 : 2, // the vectors of each sum that registers hold
-  PL_OWN = PL_HELD * PL_SUMS(_lanes),                // a member's windows, PL_WARP apart
+  PL_HELD = 4,                        // the vectors of each sum that registers hold
+  PL_OWN = PL_HELD * PL_SUMS(_lanes), // a member's windows, PL_WARP apart
   PL_ACROSS = PL_DIRECT_COLUMNS / PL_WARP / PL_OWN,
   PL_TURNS = PL_GPU ? 1 : PL_ACROSS * PL_DIRECT_ROWS,
   PL_WIDTH = PL_DIRECT_COLUMNS + 16,
 };
-#define PL_EACH(i) PL_UNROLLED_ON_GPU for (i32 i = 0; i < PL_OWN; i++)
+#define PL_EACH(i) PL_UNROLLED_ON_GPU PL_VECTOR for (i32 i = 0; i < PL_OWN; i++)
 
 // All of them times the window's area.
 typedef struct {
@@ -108,9 +108,11 @@ PL_FUNCTION void pl_score_tile(const pl_arguments *plan, i32 top, i32 left) {
     pl_output *out =
         (pl_output *)plan->out + (i64)(top + pl_row_of(turn)) * plan->out_columns + column;
     const pl_totals *own = &totals[turn];
-    PL_EACH(i)
-    if (column + i * PL_WARP < plan->out_columns)
-      out[i * PL_WARP] = pl_score(own->products[i], own->window[i], whole.energy);
+    pl_output score[PL_OWN];
+    const i32 count = PL_LEAST(PL_OWN, (plan->out_columns - column + PL_WARP - 1) / PL_WARP);
+    PL_SURELY_VECTOR for (i32 i = 0; i < PL_OWN; i++) score[i] =
+        pl_score(own->products[i], own->window[i], whole.energy);
+    PL_EACH(i) if (i < count) out[i * PL_WARP] = score[i];
   }
 }
 

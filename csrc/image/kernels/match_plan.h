@@ -11,7 +11,8 @@ typedef struct {
 
 // ---- match_direct.h
 
-enum { PL_DIRECT_SIDE = 12, PL_DIRECT_ROWS = 8, PL_DIRECT_COLUMNS = 128 };
+// Singles hold the sum of so many squares of bytes.
+enum { PL_DIRECT_SIDE = 16, PL_DIRECT_ROWS = 8, PL_DIRECT_COLUMNS = 128 };
 
 // ---- moments.h
 
@@ -56,7 +57,10 @@ typedef struct {
 #ifdef PL_FUNCTION
 // From the sum of products and the two sums of squares, all about the means. A NaN stays one.
 PL_FUNCTION pl_output pl_score(f64 products, f64 window, f64 pattern) {
-  const f64 both = window * pattern, score = products / sqrt(both);
-  return (pl_output)(both != both ? both : both == 0 ? 0 : PL_CLAMP(score, -1, 1));
+  const f64 both = window * pattern;
+  pl_output score = (pl_output)(products / sqrt(both));
+  score = score > 1 ? 1 : score;
+  score = score < -1 ? -1 : score;
+  return both == 0 ? 0 : score;
 }
 #endif

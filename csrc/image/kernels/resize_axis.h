@@ -12,7 +12,8 @@ PL_FUNCTION void pl_resize_strip(const pl_arguments *plan, i32 row, i64 first) {
   pl_real sum[PL_OWN];
   for (i32 tap = 0; tap < window.count;) {
     for (i32 i = 0; i < own; i++) sum[i] = 0;
-    for (const i32 end = PL_LEAST(tap + PL_RUN, window.count); tap < end; tap++) {
+    const i32 end = PL_LEAST(tap + PL_RUN, window.count);
+    PL_UNROLLED_BY_4 for (; tap < end; tap++) {
       const pl_real weight = pl_weight_in(&plan->rows, window, tap);
       weights += weight;
       PL_VECTOR for (i32 i = 0; i < own; i++) {

@@ -18,11 +18,14 @@ typedef struct {
 
 enum {
   PL_CPU_TILE_COLUMNS = 512,
-  PL_GPU_TILE_BYTES = 32 << 10,
+  PL_BAND_ROWS = 16,
   PL_NEAREST_ROWS = 32,
   PL_NEAREST_COLUMNS = 8192,
   PL_STRIP = 1024, // the samples in one item of resize_axis.h
 };
+
+// The most rows of a tile on a GPU, which keeps the taps of them all.
+#define PL_TILE_ROWS_FOR(taps) ((taps) <= 4 ? 128 : (taps) <= 8 ? 64 : PL_BAND_ROWS)
 
 #ifdef PL_FUNCTION
 typedef pl_resize_plan pl_arguments;

@@ -1,6 +1,15 @@
 // Reads and writes runs of neighbouring samples, with the widest accesses that the device has.
 
 #if PL_GPU
+// The word that starts `shift` bits, modulo 32, into the first.
+PL_FUNCTION u32 pl_join_words(u32 low, u32 high, u32 shift) {
+#ifdef __CUDACC_RTC__
+  return __funnelshift_r(low, high, shift);
+#else
+  return (u32)(((u64)high << 32 | low) >> shift % 32);
+#endif
+}
+
 // The unsigned sample that starts at a byte of the word.
 PL_FUNCTION pl_real pl_widen_part(u32 word, i32 byte) {
 #ifdef __CUDACC_RTC__
@@ -11,21 +20,26 @@ PL_FUNCTION pl_real pl_widen_part(u32 word, i32 byte) {
 #endif
 }
 
-// Reads whole words, and so up to 3 bytes on either side. The count is a constant of at most 16.
-PL_FUNCTION void pl_widen_run(pl_real *run, const pl_sample *in, i32 count) {
-  if (PL_SIZE > 2 || count * PL_SIZE <= 2 || (pl_sample)-1 < 0) {
-    PL_REPEAT(s, count) run[s] = pl_widen(in[s]);
+// Reads whole words, and so up to 3 bytes on either side, and all of them before it waits for any.
+template <i32 RUNS, i32 COUNT>
+PL_FUNCTION void pl_widen_runs(pl_real (&run)[RUNS][COUNT], const pl_sample *const *in) {
+  enum { BYTES = COUNT * PL_SIZE, WORDS = (BYTES + 6) / 4 };
+  if (PL_SIZE > 2 || BYTES <= 2 || (pl_sample)-1 < 0) {
+    PL_REPEAT(k, RUNS) PL_REPEAT(s, COUNT) run[k][s] = pl_widen(in[k][s]);
     return;
   }
-  const u32 skew = (u32)(u64)in % 4, bytes = count * PL_SIZE;
-  const u32 *from = (const u32 *)((const char *)in - skew);
-  u32 word[10] = {0};
-  PL_REPEAT(i, 9) if (4 * i < bytes + 3 && 4 * i < bytes + skew) word[i] = from[i];
-  PL_REPEAT(s, count) {
-    const i32 i = s * PL_SIZE / 4;
-    run[s] = pl_widen_part((u32)(((u64)word[i + 1] << 32 | word[i]) >> 8 * skew), s * PL_SIZE % 4);
+  u32 word[RUNS][WORDS + 1] = {0};
+  PL_REPEAT(k, RUNS) {
+    const u32 skew = (u32)(u64)in[k] % 4, *from = (const u32 *)((const char *)in[k] - skew);
+    PL_REPEAT(i, WORDS) if (4 * i < BYTES + skew) word[k][i] = from[i];
+  }
+  PL_REPEAT(k, RUNS) PL_REPEAT(s, COUNT) {
+    const u32 *pair = &word[k][s * PL_SIZE / 4];
+    run[k][s] =
+        pl_widen_part(pl_join_words(pair[0], pair[1], 8 * (u32)(u64)in[k]), s * PL_SIZE % 4);
   }
 }
+#define PL_WIDEN_RUNS(run, in, runs, count) pl_widen_runs(run, in)
 
 PL_FUNCTION void pl_finish_row(pl_output *out, const pl_real *line, i32 count) {
   PL_REPEAT(s, count) out[s] = pl_finish(line[s]);
@@ -51,6 +65,8 @@ PL_FUNCTION void pl_widen_run(pl_real *run, const pl_sample *in, i32 count) {
   }
   PL_REPEAT(s, count) run[s] = pl_widen(in[s]);
 }
+
+#define PL_WIDEN_RUNS(run, in, runs, count) PL_REPEAT(k, runs) pl_widen_run(run[k], in[k], count)
 
 // Goes over `count` in whole blocks, the last of which overlaps, where the compiler's own loop
 // would end an element at a time.

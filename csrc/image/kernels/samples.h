@@ -52,6 +52,18 @@ PL_FUNCTION pl_real pl_widen(pl_sample sample) {
   return held.number - PL_HOLDER;
 }
 
+#ifdef __CUDACC_RTC__
+#define PL_HAS_BYTE_ROUNDING 1
+PL_FUNCTION u32 pl_round_to_byte(f32 value) {
+  u32 byte;
+  asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(byte) : "f"(value));
+  return byte;
+}
+#else
+#define PL_HAS_BYTE_ROUNDING 0
+#define pl_round_to_byte(value) 0
+#endif
+
 // Rounds to the nearest, and saturates. A mask is set from one half up. The bits of floats are in
 // their order, and compilers clamp integers better.
 #define PL_DEFINE_FINISH(T, low, high, F)                                                          \
@@ -59,6 +71,7 @@ PL_FUNCTION pl_real pl_widen(pl_sample sample) {
     if (PL_IS_FLOAT(T)) return (T)value;                                                           \
     if (high == 1) return value >= 0.5f;                                                           \
     if (sizeof(pl_real) == 8) return PL_SATURATE(T, rint(value), low, high);                       \
+    if (high == 255 && PL_HAS_BYTE_ROUNDING) return (T)pl_round_to_byte((f32)value);               \
     const pl_held zero = {PL_HOLDER}, held = {(f32)value + PL_HOLDER};                             \
     const i32 least = zero.bits + (i32)(low), most = zero.bits + (i32)(high);                      \
     const i32 raised = PL_MOST(held.bits, least);                                                  \

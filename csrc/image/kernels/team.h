@@ -14,6 +14,7 @@ typedef struct pl_channel pl_channel; // scripts neither fail nor print
 #define PL_VECTOR
 #define PL_UNROLLED _Pragma("unroll")
 #define PL_UNROLLED_ON_GPU PL_UNROLLED
+#define PL_SURELY_VECTOR PL_UNROLLED
 #define PL_UNROLLED_BY_4 _Pragma("unroll 4")
 #else
 #define PL_GPU 0
@@ -24,6 +25,7 @@ typedef struct pl_channel pl_channel; // scripts neither fail nor print
 #define PL_VECTOR _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #define PL_UNROLLED _Pragma("GCC unroll 64")
 #define PL_UNROLLED_ON_GPU
+#define PL_SURELY_VECTOR PL_SIMD // for a loop that declares no array
 #define PL_UNROLLED_BY_4 _Pragma("GCC unroll 4")
 #endif
 

@@ -18,8 +18,13 @@ enum {
   PL_RUN = PL_TAPS * PL_PIXEL,                            // the samples that are read of a row
   PL_COLUMNS = PL_GPU ? PL_GPU_WARP_COLUMNS : PL_CPU_WARP_COLUMNS,
   PL_BATCH = PL_GPU ? 1 : PL_COLUMNS,
+  PL_STRIDE = PL_TEAM * PL_BATCH / PL_COLUMNS, // between a member's rows
+  PL_DEPTH = PL_GPU ? 4 / PL_TAPS : 1,
   PL_MARGIN = 4, // further out than this, all taps are beyond the edge
 };
+// What is known of a batch's positions: nothing, that they are in the image, or that all their taps
+// are.
+enum { PL_ANYWHERE, PL_WITHIN, PL_DEEP_WITHIN };
 // The marks of pixels whose taps cannot simply be read.
 enum { PL_AT_EDGE = 1, PL_FILLED = 2 };
 
@@ -30,6 +35,7 @@ typedef struct {
   i32 mark[PL_BATCH];
   pl_offset offset[PL_BATCH]; // of the first tap; 0 where there is a mark
   pl_real blended[(PL_BATCH + 1) * PL_RUN];
+  pl_output picked[PL_CHANNELS]; // on a GPU
   pl_real made[PL_BATCH * PL_CHANNELS + 1];
 } pl_batch;
 
@@ -82,6 +88,18 @@ PL_FUNCTION i32 pl_locate(pl_batch *batch, const pl_arguments *plan, i32 row, i3
   return within;
 }
 
+// Whether a corner of a tile has all its taps in the image, with room to read past them: 0 if not,
+// and otherwise the sign of its divisor. If the four agree, that holds for the whole tile.
+PL_FUNCTION i32 pl_test_corner(const pl_arguments *plan, i32 row, i32 column) {
+  const f64 divisor = pl_apply(plan->matrix[2], row, column, 0);
+  i32 is_deep = divisor != 0 && pl_last_offset(plan) >= 0;
+  PL_REPEAT(axis, 2) {
+    const f64 position = pl_apply(plan->matrix[axis], row, column, 0) / divisor;
+    is_deep &= (position >= 3) & (position <= plan->extent[axis] - 3);
+  }
+  return !is_deep ? 0 : divisor > 0 ? 1 : -1;
+}
+
 // Brings all the positions near the image, and marks those that have nothing but the fill.
 PL_FUNCTION void pl_bring_back(pl_batch *batch, const pl_arguments *plan) {
   f64 *y = batch->position[0], *x = batch->position[1];
@@ -113,8 +131,8 @@ PL_FUNCTION i32 pl_split(f64 position, pl_real *fraction) {
   return (i32)((u32)(bits >> 32) - (u32)(pl_bits_of(0x1.8p20) >> 32));
 }
 
-// Returns whether any pixel has a mark. `has_marks` is a constant: whether some may have already.
-PL_FUNCTION i32 pl_find_taps(pl_batch *batch, const pl_arguments *plan, i32 has_marks) {
+// Returns whether any pixel has a mark. `known` is a constant.
+PL_FUNCTION i32 pl_find_taps(pl_batch *batch, const pl_arguments *plan, i32 known) {
   const pl_offset last = (pl_offset)PL_MOST(pl_last_offset(plan), -1);
   PL_EACH(i) {
     i32 is_inside = 1, first[2];
@@ -123,7 +141,7 @@ PL_FUNCTION i32 pl_find_taps(pl_batch *batch, const pl_arguments *plan, i32 has_
       first[axis] =
           pl_split(PL_TAPS == 1 ? batch->position[axis][i] + 0.5 : batch->position[axis][i], &t) -
           1 - PL_BEFORE;
-      batch->first[axis][i] = first[axis];
+      if (known != PL_DEEP_WITHIN) batch->first[axis][i] = first[axis];
       is_inside &= (first[axis] >= 0) & (first[axis] <= plan->extent[axis] - PL_TAPS);
       if (PL_TAPS > 1) batch->fraction[axis][i] = t;
       if (PL_METHOD == PL_CUBIC) PL_REPEAT(k, PL_TAPS) {
@@ -133,11 +151,15 @@ PL_FUNCTION i32 pl_find_taps(pl_batch *batch, const pl_arguments *plan, i32 has_
     }
     pl_offset offset = (pl_offset)((pl_unsigned)first[0] * (pl_unsigned)plan->pitch +
                                    (pl_unsigned)first[1] * PL_CHANNELS);
-    const i32 mark = has_marks && batch->mark[i]    ? PL_FILLED
-                     : is_inside & (offset <= last) ? 0
-                                                    : PL_AT_EDGE;
+    if (known == PL_DEEP_WITHIN) { // rounding could still defy that, with an absurd matrix
+      batch->offset[i] = (pl_offset)PL_LEAST((pl_unsigned)offset, (pl_unsigned)last);
+      continue;
+    }
+    const i32 is_filled = known == PL_ANYWHERE && batch->mark[i];
+    const i32 mark = is_filled ? PL_FILLED : is_inside & (offset <= last) ? 0 : PL_AT_EDGE;
     batch->mark[i] = mark, batch->offset[i] = mark ? 0 : offset;
   }
+  if (known == PL_DEEP_WITHIN) return 0;
   i32 marks = 0;
   PL_EACH(i) marks |= batch->mark[i];
   return marks;
@@ -178,8 +200,10 @@ PL_FUNCTION void pl_blend_at_edge(pl_batch *batch, const pl_arguments *plan, i32
 
 PL_FUNCTION void pl_blend_inside(pl_batch *batch, const pl_arguments *plan, i32 i) {
   alignas(PL_GPU ? 8 : 64) pl_real tap[PL_TAPS][PL_RUN];
-  const pl_sample *in = (const pl_sample *)plan->in + batch->offset[i];
-  PL_REPEAT(k, PL_TAPS) pl_widen_run(tap[k], in + k * plan->pitch, PL_RUN);
+  const pl_sample *in[PL_TAPS];
+  PL_REPEAT(k, PL_TAPS)
+  in[k] = (const pl_sample *)plan->in + (pl_unsigned)batch->offset[i] + k * plan->pitch;
+  PL_WIDEN_RUNS(tap, in, PL_TAPS, PL_RUN);
   pl_real blended[PL_RUN];
   PL_REPEAT(s, PL_RUN) blended[s] = pl_blend(batch, 0, i, &tap[0][s], PL_RUN);
   PL_REPEAT(s, PL_RUN) PL_BLENDED(i, s) = blended[s];
@@ -214,13 +238,14 @@ PL_FUNCTION void pl_blend_across(pl_batch *batch, const pl_arguments *plan) {
 }
 #endif
 
-PL_FUNCTION void pl_interpolate(pl_batch *batch, const pl_arguments *plan, pl_output *out,
-                                i32 count, i32 has_marks) {
+// Leaves the pixels in `made`.
+PL_FUNCTION void pl_interpolate(pl_batch *batch, const pl_arguments *plan, i32 count,
+                                i32 has_marks) {
 #if PL_ACROSS
   pl_blend_across(batch, plan);
 #else
   for (i32 i = 0; i < count; i++)
-    if (__builtin_expect(!batch->mark[i], 1)) pl_blend_inside(batch, plan, i);
+    if (!has_marks || __builtin_expect(!batch->mark[i], 1)) pl_blend_inside(batch, plan, i);
 #endif
   for (i32 i = 0; has_marks && i < count; i++) {
     if (batch->mark[i] == PL_AT_EDGE) pl_blend_at_edge(batch, plan, i);
@@ -235,14 +260,11 @@ PL_FUNCTION void pl_interpolate(pl_batch *batch, const pl_arguments *plan, pl_ou
     __asm__("" ::: "memory"); // or gcc drops the fourth lane, and with it the vector
 #endif
   }
-  pl_finish_row(out, batch->made, count * PL_CHANNELS);
 }
 
 PL_FUNCTION void pl_move_pixel(pl_output *to, const pl_sample *from, i32 samples) {
 #if PL_GPU
-  pl_output pixel[PL_CHANNELS];
-  PL_REPEAT(c, PL_CHANNELS) pixel[c] = from[c];
-  PL_REPEAT(c, PL_CHANNELS) to[c] = pixel[c];
+  PL_REPEAT(c, PL_CHANNELS) to[c] = from[c];
 #else
   __builtin_memcpy(to, from, samples * PL_SIZE);
 #endif
@@ -256,8 +278,9 @@ PL_FUNCTION void pl_pick(pl_batch *batch, const pl_arguments *plan, pl_output *o
     PL_UNROLLED_BY_4 for (; i < count - 1; i++)
         pl_move_pixel(out + i * PL_CHANNELS, in + batch->offset[i], PL_PIXEL);
   for (; i < count; i++) {
-    i64 offset = batch->mark[i] ? -1 : batch->offset[i];
-    if (__builtin_expect(batch->mark[i] == PL_AT_EDGE, 0)) {
+    const i32 mark = has_marks ? batch->mark[i] : 0;
+    i64 offset = mark ? -1 : (i64)(pl_unsigned)batch->offset[i];
+    if (__builtin_expect(mark == PL_AT_EDGE, 0)) {
       const i64 row = pl_tap(batch, plan, 0, i, 0), column = pl_tap(batch, plan, 1, i, 0);
       offset = (row | column) < 0 ? -1 : row + column;
     }
@@ -268,28 +291,72 @@ PL_FUNCTION void pl_pick(pl_batch *batch, const pl_arguments *plan, pl_output *o
   }
 }
 
-PL_FUNCTION void pl_warp_batch(pl_batch *batch, const pl_arguments *plan, i32 row, i32 column) {
-  const i32 count = PL_GPU ? 1 : PL_LEAST(PL_BATCH, plan->columns - column);
-  pl_output *out = (pl_output *)plan->out + ((i64)row * plan->columns + column) * PL_CHANNELS;
-  const i32 within = pl_locate(batch, plan, row, column);
-  if (PL_GPU) batch->mark[0] = 0;
-  if (!within) pl_bring_back(batch, plan);
-  const i32 has_marks =
-      within && !PL_GPU ? pl_find_taps(batch, plan, 0) : pl_find_taps(batch, plan, 1);
-  if (PL_TAPS == 1)
-    pl_pick(batch, plan, out, count, has_marks);
+// ---- Tiles
+
+PL_FUNCTION pl_output *pl_output_at(const pl_arguments *plan, i32 row, i32 column) {
+  return (pl_output *)plan->out + ((u32)row * (u64)(u32)plan->columns + column) * PL_CHANNELS;
+}
+
+PL_FUNCTION i32 pl_count_at(const pl_arguments *plan, i32 column) {
+  return PL_GPU ? 1 : PL_LEAST(PL_BATCH, plan->columns - column);
+}
+
+// The batch has been located.
+PL_FUNCTION void pl_read_batch(pl_batch *batch, const pl_arguments *plan, i32 row, i32 column,
+                               i32 known) {
+  const i32 count = pl_count_at(plan, column);
+  i32 has_marks;
+  if (known == PL_DEEP_WITHIN) {
+    has_marks = pl_find_taps(batch, plan, PL_DEEP_WITHIN);
+  } else if (known == PL_WITHIN && !PL_GPU) {
+    has_marks = pl_find_taps(batch, plan, PL_WITHIN);
+  } else {
+    batch->mark[0] = 0;
+    if (known == PL_ANYWHERE) pl_bring_back(batch, plan);
+    has_marks = pl_find_taps(batch, plan, PL_ANYWHERE);
+  }
+  if (PL_TAPS > 1)
+    pl_interpolate(batch, plan, count, has_marks);
   else
-    pl_interpolate(batch, plan, out, count, has_marks);
+    pl_pick(batch, plan, PL_GPU ? batch->picked : pl_output_at(plan, row, column), count,
+            has_marks);
+}
+
+PL_FUNCTION void pl_write_batch(const pl_batch *batch, const pl_arguments *plan, i32 row,
+                                i32 column) {
+  pl_output *out = pl_output_at(plan, row, column);
+  if (PL_TAPS > 1) pl_finish_row(out, batch->made, pl_count_at(plan, column) * PL_CHANNELS);
+  if (PL_TAPS == 1 && PL_GPU) pl_move_pixel(out, batch->picked, PL_CHANNELS);
+}
+
+// Away from the edges, a GPU's thread reads for several rows before it waits for the first.
+PL_FUNCTION void pl_warp_tile(pl_batch *batch, const pl_arguments *plan, i32 top, i32 left) {
+  PL_TEAMS i32 corner[4];
+  const i32 end = PL_LEAST(top + plan->tile_rows, plan->rows),
+            column = left + PL_MEMBER % PL_COLUMNS;
+  PL_SHARE(i, 4)
+  corner[i] = pl_test_corner(plan, i / 2 ? end - 1 : top, left + i % 2 * (PL_COLUMNS - 1));
+  PL_MEET();
+  if (column >= plan->columns) return;
+  const i32 agreeing = corner[0] + corner[1] + corner[2] + corner[3];
+  i32 row = top + PL_MEMBER / PL_COLUMNS;
+  for (; agreeing * agreeing == 16 && row + (PL_DEPTH - 1) * PL_STRIDE < end;
+       row += PL_DEPTH * PL_STRIDE) {
+    PL_REPEAT(k, PL_DEPTH) pl_locate(&batch[k], plan, row + k * PL_STRIDE, column);
+    PL_REPEAT(k, PL_DEPTH)
+    pl_read_batch(&batch[k], plan, row + k * PL_STRIDE, column, PL_DEEP_WITHIN);
+    PL_REPEAT(k, PL_DEPTH) pl_write_batch(&batch[k], plan, row + k * PL_STRIDE, column);
+  }
+  for (; row < end; row += PL_STRIDE) {
+    pl_read_batch(batch, plan, row, column,
+                  pl_locate(batch, plan, row, column) ? PL_WITHIN : PL_ANYWHERE);
+    pl_write_batch(batch, plan, row, column);
+  }
 }
 
 PL_FUNCTION void pl_work(const pl_arguments *plan, i64 first, i64 last) {
-  alignas(64) pl_batch batch = {0};
-  for (i64 item = first; item < last; item++) {
-    const i32 top = (u32)item / plan->column_tiles * plan->tile_rows;
-    const i32 end = PL_LEAST(top + plan->tile_rows, plan->rows);
-    const i32 column = (u32)item % plan->column_tiles * PL_COLUMNS + PL_MEMBER % PL_COLUMNS;
-    if (column >= plan->columns) continue;
-    for (i32 row = top + PL_MEMBER / PL_COLUMNS; row < end; row += PL_TEAM * PL_BATCH / PL_COLUMNS)
-      pl_warp_batch(&batch, plan, row, column);
-  }
+  alignas(64) pl_batch batch[PL_DEPTH] = {0};
+  for (i64 item = first; item < last; item++)
+    pl_warp_tile(batch, plan, (u32)item / plan->column_tiles * plan->tile_rows,
+                 (u32)item % plan->column_tiles * PL_COLUMNS);
 }

@@ -21,4 +21,4 @@ typedef struct {
   int border, is_affine;
 } pl_warp_plan;
 
-enum { PL_CPU_WARP_COLUMNS = 64, PL_GPU_WARP_COLUMNS = 32, PL_NARROW_SIDE = 1 << 18 };
+enum { PL_CPU_WARP_COLUMNS = 64, PL_GPU_WARP_COLUMNS = 16, PL_NARROW_SIDE = 1 << 18 };
