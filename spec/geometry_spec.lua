@@ -249,6 +249,8 @@ support.each_device(function()
         for _, border in ipairs(BORDERS) do
           local options = { method = method, border = border, fill = 1, shape = { 4, 30 } }
           check_warp(large[{ { 2, 9 }, { 3, 14 } }], TURN, options)
+          check_warp(large, { { 1, 0.01, -7.3 }, { 0.02, 1, 60.7 } }, options)
+          check_warp(large, { { 1, 0.01, 26.1 }, { 0.02, 1, 3.7 } }, options)
           check_warp(large[{ { 1, 3 }, { 1, 2 } }], TILT, options)
           check_warp(large[{ { 24, 24 }, { 80, 80 } }], TURN, options)
         end

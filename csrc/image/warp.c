@@ -7,11 +7,13 @@
 #include <string.h>
 
 PL_EMBED(pl_warp_plan_text, "image/kernels/warp_plan.h");
+PL_EMBED(pl_warp_places_text, "image/kernels/warp_places.h");
 PL_EMBED(pl_warp_text, "image/kernels/warp.h");
 
-static const pl_script script = {
-    PL_SCRIPT_TEXTS(pl_border_text, pl_methods_text, pl_runs_text, pl_warp_plan_text, pl_warp_text),
-    PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_METHOD", "PL_WIDE")};
+static const pl_script script = {PL_SCRIPT_TEXTS(pl_border_text, pl_methods_text, pl_runs_text,
+                                                 pl_warp_plan_text, pl_warp_places_text,
+                                                 pl_warp_text),
+                                 PL_SCRIPT_SETTINGS("PL_CHANNELS", "PL_METHOD", "PL_WIDE")};
 
 static pl_fold fold_of(pl_border border, int64_t extent) {
   double n = (double)extent;

@@ -86,13 +86,12 @@ PL_FUNCTION void pl_add_taps(pl_doubles *re, pl_doubles *im, pl_column image, pl
                              i32 first, i32 end) {
   pl_doubles x[PL_HELD], y[PL_HELD];
   PL_REPEAT(i, PL_HELD - 1)
-  x[i + 1] = PL_DOUBLES(image.re + first, i),
-        y[i + 1] = PL_DOUBLES(image.im + first, i);
+  x[i + 1] = PL_DOUBLES(image.re + first, i), y[i + 1] = PL_DOUBLES(image.im + first, i);
   PL_UNROLLED_BY_4 for (i32 j = first; j < end; j += pl_doubles_width) {
     const pl_doubles a = pl_doubles_of(pattern.re[j]), b = pl_doubles_of(pattern.im[j]);
     PL_REPEAT(i, PL_HELD) {
-      x[i] = i < PL_HELD - 1 ? x[i + 1] : PL_DOUBLES(image.re + j, i);
-      y[i] = i < PL_HELD - 1 ? y[i + 1] : PL_DOUBLES(image.im + j, i);
+      x[i] = PL_SLIDES && i < PL_HELD - 1 ? x[i + 1] : PL_DOUBLES(image.re + j, i);
+      y[i] = PL_SLIDES && i < PL_HELD - 1 ? y[i + 1] : PL_DOUBLES(image.im + j, i);
       re[i] = pl_doubles_mad(y[i], b, pl_doubles_mad(x[i], a, re[i]));
       im[i] = pl_doubles_mad(x[i], -b, pl_doubles_mad(y[i], a, im[i]));
     }
