@@ -78,7 +78,7 @@ static pl_spectra spectra_of(int columns) { return (pl_spectra){NULL, columns | 
 
 // Returns how many bands a slab has.
 static int plan_bands(banding *self, int strip) {
-  enum { CPU_SLAB = 1 << 20, GPU_SLAB = 8 << 20, CPU_TEAMS = 16, GPU_TEAMS = 256 };
+  enum { CPU_SLAB = 1 << 20, GPU_SLAB = 8 << 20, CPU_TEAMS = 12, GPU_TEAMS = 256 };
   pl_band_plan *plan = &self->plan;
   const pl_search *search = &plan->search;
   bool on_cpu = self->of->out->device->addressable;
