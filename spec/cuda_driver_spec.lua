@@ -269,6 +269,19 @@ describe("with a mock driver", function()
     end
   end)
 
+  -- The emulator's compiler accepts more than NVRTC does.
+  it("has NVRTC compile the schedules of filters", function()
+    local output = run [[
+      local image, bytes = par.image, par.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "u8")
+      image.dilate(bytes, 3):eval()
+      image.median(image.gaussian(bytes:astype "f32", 0.3), { 1, 3 }):eval()
+      image.resize(bytes, { 3, 3 }):eval()
+      bytes:histogram():eval()
+      print(bytes.device)
+    ]]
+    assert.equal("cuda\n", output)
+  end)
+
   it("reads signatures from a cubin", function()
     local script = [[
       local mod = par.cuda.load("spec/fixtures/kernels.cu", { defines = { TILE = 8 } })

@@ -70,6 +70,26 @@ support.each_device(function()
       end
     end)
 
+    it("sees each change to a table of weights", function()
+      local img, weights = random({ 4, 9 }, "f32"), { 0.5, 1, 1 / 3 }
+      local function weighed(p)
+        local sum = 0
+        for dx = -1, 1 do
+          sum = sum + weights[dx + 2] * p(0, dx)
+        end
+        return sum
+      end
+      local results, expected = {}, {}
+      for i, middle in ipairs { 1, 1, -2.5 } do
+        weights[2] = middle
+        results[i], expected[i] =
+          par.stencil(weighed, img, { float = "f32" }), apply(weighed, { img })
+      end
+      for i = 1, 3 do
+        agree(expected[i], results[i], 1e-6, "weights")
+      end
+    end)
+
     it("runs long loops, with branches and early ends", function()
       local img = random({ 12, 40 }, "f64")
       check(function(p)

@@ -186,7 +186,7 @@ static void take_step(lua_State *L, int base, int number, const pl_capture *step
   case PL_FROM_INDEX: lua_geti(L, parent, step->index); break;
   case PL_FROM_LENGTH: lua_len(L, parent); break;
   case PL_FROM_COLUMN: pl_push_column(L, parent, (int)step->index, step->name); break;
-  case PL_FROM_ELEMENTS: pl_push_elements(L, parent, found->guard.below); break;
+  case PL_FROM_ELEMENTS: pl_push_elements(L, parent, step->index, found->guard.below); break;
   }
   describe(L, base + number, number > 0, found);
 }

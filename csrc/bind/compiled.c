@@ -1,7 +1,10 @@
 // From a translation to a kernel that has run.
 #include "bind/compiled.h"
 
+#include "core/keeper.h"
 #include "omp/cpu.h"
+
+#include <string.h>
 
 void pl_check_lua_function(lua_State *L, int index, const char *what) {
   if (!lua_isfunction(L, index)) pl_expected(L, index, what, "a function");
@@ -34,6 +37,49 @@ static pl_array *accessed_array(lua_State *L, const pl_compiled *compiled, int i
   return capture->read || capture->written ? pl_test_array(L, compiled->base + index) : NULL;
 }
 
+static bool hold_the_same(const pl_array *a, const pl_array *b) {
+  return a->dtype == b->dtype && pl_shape_equal(&a->layout.shape, &b->layout.shape) &&
+         memcmp(pl_array_data(a), pl_array_data(b), (size_t)pl_array_bytes(a)) == 0;
+}
+
+// Replaces the array at `index`, which holds a table's numbers, by one on the device. A small
+// table keeps its latest copy, as sending one takes longer than a small kernel.
+static pl_array *move_table(lua_State *L, int index, int table, pl_device *device) {
+  static const char copies;
+  pl_array *numbers = pl_test_array(L, index), *moved = NULL;
+  bool keeps = pl_array_bytes(numbers) <= 64 << 10 && !pl_is_recording();
+  int top = lua_gettop(L);
+  pl_push_weak_table(L, &copies);
+  lua_pushvalue(L, table);
+  if (keeps && lua_rawget(L, -2) == LUA_TTABLE) {
+    lua_rawgeti(L, -1, 1);
+    lua_rawgeti(L, -2, 2);
+    // While the state closes, a finalizer may find these released.
+    const pl_array *sent = pl_to_handle(L, -2);
+    moved = pl_to_handle(L, -1);
+    if (!sent->storage || !moved->storage || moved->device != device ||
+        !hold_the_same(sent, numbers))
+      moved = NULL;
+  }
+  if (!moved) {
+    moved = pl_push_array(L);
+    PL_CALL(L, device, pl_array_copy(moved, numbers, device));
+    lua_pushvalue(L, table);
+    lua_createtable(L, 2, 0);
+    for (int i = 1; i <= 2; i++) {
+      lua_pushvalue(L, i == 1 ? index : -3);
+      lua_rawseti(L, -2, i);
+    }
+    if (keeps)
+      lua_rawset(L, top + 1);
+    else
+      lua_pop(L, 2);
+  }
+  lua_replace(L, index);
+  lua_settop(L, top);
+  return moved;
+}
+
 // Computes the arrays, and moves those made from tables to the device.
 static void gather_arrays(lua_State *L, pl_compiled *compiled, pl_device *device) {
   pl_array **arrays = compiled->array;
@@ -48,12 +94,9 @@ static void gather_arrays(lua_State *L, pl_compiled *compiled, pl_device *device
   for (int i = 0; i < translation->captures; i++) {
     if (!arrays[i]) continue;
     if (arrays[i]->pending) PL_CALL(L, device, pl_array_eval(arrays[i]));
-    if (arrays[i]->device != device) {
-      pl_array *moved = pl_push_array(L);
-      PL_CALL(L, device, pl_array_copy(moved, arrays[i], device));
-      lua_replace(L, compiled->base + i);
-      arrays[i] = moved;
-    }
+    if (arrays[i]->device != device)
+      arrays[i] = move_table(L, compiled->base + i, compiled->base + translation->capture[i].parent,
+                             device);
     compiled->found[i].layout = &arrays[i]->layout;
     compiled->found[i].identity = arrays[i]->storage;
   }

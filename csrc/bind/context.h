@@ -51,7 +51,7 @@ pl_array *pl_push_from_table(lua_State *L, int index, pl_dtype dtype, pl_device 
 // The same, but converting as storing does.
 pl_array *pl_push_converted_table(lua_State *L, int index, pl_dtype dtype, pl_device *device);
 // The same on the CPU, for tables whose lists may start so far `below` 1, and may have other keys.
-void pl_push_elements(lua_State *L, int index, int16_t below[PL_MAX_DIMS]);
+void pl_push_elements(lua_State *L, int index, bool single, int16_t below[PL_MAX_DIMS]);
 // Pushes a copy of lists nested `depth` deep, with one field of each record in the record's place.
 void pl_push_column(lua_State *L, int index, int depth, const char *name);
 

@@ -9,6 +9,7 @@ typedef struct {
   pl_shape shape;
   pl_dtype dtype;
   bool converts;        // as storing does, where a constructor would refuse
+  bool single;          // floats whose type is inferred become f32
   const int16_t *below; // how far below 1 each axis starts; NULL for plain lists
   char *next;           // where the next element goes; NULL while only the type is being found
   lua_Integer path[PL_MAX_DIMS];
@@ -121,6 +122,7 @@ static pl_array *push_table(lua_State *L, int index, reader in, int16_t *below, 
   if (in.dtype == PL_DTYPE_COUNT) {
     in.dtype = pl_shape_size(&in.shape) ? PL_BOOL : PL_F64;
     read_all(L, index, &in);
+    if (in.dtype == PL_F64 && in.single) in.dtype = PL_F32, in.converts = true;
   }
   pl_array *array = pl_push_array(L);
   PL_CALL(L, cpu, pl_array_new(array, cpu, in.dtype, &in.shape));
@@ -147,8 +149,8 @@ pl_array *pl_push_converted_table(lua_State *L, int index, pl_dtype dtype, pl_de
   return push_table(L, index, (reader){.dtype = dtype, .converts = true}, NULL, device);
 }
 
-void pl_push_elements(lua_State *L, int index, int16_t below[PL_MAX_DIMS]) {
-  push_table(L, index, (reader){.dtype = PL_DTYPE_COUNT}, below, pl_cpu_device());
+void pl_push_elements(lua_State *L, int index, bool single, int16_t below[PL_MAX_DIMS]) {
+  push_table(L, index, (reader){.dtype = PL_DTYPE_COUNT, .single = single}, below, pl_cpu_device());
 }
 
 void pl_push_column(lua_State *L, int index, int depth, const char *name) {

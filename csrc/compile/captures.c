@@ -119,8 +119,9 @@ static int step_to(pl_translator *t, int table, const pl_literal *key) {
 }
 
 pl_term pl_elements_of(pl_translator *t, int table) {
-  int elements =
-      table < 0 ? table : pl_capture_step(t, (pl_capture){PL_FROM_ELEMENTS, table, .name = ""});
+  int elements = table < 0 ? table
+                           : pl_capture_step(t, (pl_capture){PL_FROM_ELEMENTS, table,
+                                                             t->real == PL_F32, .name = ""});
   return elements < 0 ? (pl_term){0} : pl_whole_array(t, elements);
 }
 

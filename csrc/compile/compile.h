@@ -58,7 +58,7 @@ typedef enum {
   PL_FROM_INDEX,
   PL_FROM_LENGTH,
   PL_FROM_COLUMN,   // the field `name` of each record, in lists that are nested `index` deep
-  PL_FROM_ELEMENTS, // a table of numbers, copied into an array
+  PL_FROM_ELEMENTS, // a table of numbers, copied into an array; of f32 if `index` is 1
 } pl_origin;
 
 // One step of finding what a function reaches. Each call takes the steps again, in order.

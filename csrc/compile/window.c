@@ -35,12 +35,21 @@ static pl_status find_reach(const pl_fitting *fitting, const pl_instruction *tap
   return PL_OK;
 }
 
-// The reach is compiled in anyway, so the numbers that decide offsets may be too.
+static bool is_stride_of_table(const pl_translation *translation, const pl_instruction *it) {
+  if (it->op != PL_OP_SCALAR) return false;
+  const pl_source *source = &translation->body->source[it->number];
+  return source->part == PL_ITS_STRIDE &&
+         translation->capture[source->capture].origin == PL_FROM_ELEMENTS;
+}
+
+// The reach is compiled in anyway, so the numbers that decide offsets may be too. So may the
+// shape of a table of weights.
 static void fix_offsets(pl_fitting *fitting) {
   bool *places = PL_TAKE(&fitting->arena, bool, fitting->count);
   for (pl_value at = fitting->count - 1; at > 0; at--) {
     pl_instruction *it = &fitting->code[at];
     pl_range range = fitting->fact[at].range;
+    places[at] |= is_stride_of_table(fitting->translation, it);
     if (places[at] && it->type == PL_I64 && it->op != PL_OP_FOR && range.low == range.high) {
       *it = (pl_instruction){PL_OP_CONSTANT, .type = PL_I64};
       memcpy(it->operand, &range.low, sizeof range.low);

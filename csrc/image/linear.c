@@ -7,7 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_SCALARS = 121, MOST_WRITTEN_OUT = 161 }; // of weights, and of samples
+enum { MOST_SCALARS = 128 }; // more weights than these are read from a table
+enum { MOST_BYTES_IN_U16 = UINT16_MAX / UINT8_MAX };
 
 static pl_dtype working_type(const pl_filtering *how) {
   return pl_promote(how->image->dtype, PL_F32);
@@ -29,30 +30,44 @@ static int place_of(weights list, int index) {
   return list.is_symmetric ? (int)pl_min(index, opposite) : list.is_reversed ? opposite : index;
 }
 
-// A weight of zero leaves its sample out, so that a NaN there does not spread.
-static pl_value add_written_out(pl_pass *pass, weights list) {
-  pl_value scalar[MOST_WRITTEN_OUT] = {0}, sum = 0;
-  for (int i = 0; i < list.count; i++) {
+// A weight of zero leaves its sample out, so that a NaN there does not spread. The recipe's detail
+// has a bit for each such weight.
+static pl_value add_written_out(pl_pass *pass) {
+  const pl_recipe *recipe = pass->recipe;
+  int count = pass->rows * pass->columns;
+  weights list = {NULL, count, recipe->scalars < count, recipe->size.mirrored};
+  pl_value scalar[MOST_SCALARS], sum = 0;
+  for (int i = 0; i < recipe->scalars; i++)
+    scalar[i] = pl_ir_read(pass->ir, PL_OP_SCALAR, pass->type, i);
+  for (int i = 0; i < recipe->scalars; i++) {
     int place = place_of(list, i);
-    if (list.values[place] == 0) continue;
-    if (!scalar[place]) scalar[place] = pl_pass_scalar(pass, list.values[place]);
-    pl_value sample =
-        pl_pass_sample(pass, i / (int)pass->size.columns, i % (int)pass->size.columns);
+    if (recipe->detail[place / 64] >> place % 64 & 1) continue;
+    pl_value sample = pl_pass_sample(pass, i / pass->columns, i % pass->columns);
+    // Some processors add in other units than they multiply.
+    int twin = count - 1 - i;
+    if (list.is_symmetric && twin != i)
+      sample = PL_EMIT(pass->ir, ADD, sample,
+                       pl_pass_sample(pass, twin / pass->columns, twin % pass->columns));
     sum = sum ? PL_EMIT(pass->ir, FMA, sample, scalar[place], sum)
               : PL_EMIT(pass->ir, MUL, sample, scalar[place]);
   }
   return sum ? sum : pl_ir_number(pass->ir, pass->type, 0);
 }
 
-static pl_value add_in_loop(pl_pass *pass, pl_array *table, bool skips_zeros) {
+// Here the detail says whether any weight is zero.
+static pl_value add_weighted(pl_pass *pass, pl_value so_far, pl_value sample, pl_value place,
+                             pl_value table) {
   pl_ir *ir = pass->ir;
-  pl_value base = pl_pass_array(pass, table), zero = pl_ir_number(ir, pass->type, 0);
-  pl_sweep sweep = pl_sweep_start(pass, zero);
-  pl_value address = PL_FORM(ir, ADDRESS, pass->type, 0, base, sweep.index);
-  pl_value weight = PL_FORM(ir, LOAD, pass->type, 0, address);
-  pl_value sum = PL_EMIT(ir, FMA, sweep.sample, weight, sweep.so_far);
-  if (skips_zeros) sum = PL_EMIT(ir, WHERE, PL_EMIT(ir, NE, weight, zero), sum, sweep.so_far);
-  return pl_sweep_finish(pass, sweep, sum);
+  pl_value address = PL_FORM(ir, ADDRESS, pass->type, 0, table, place);
+  pl_value weight = PL_FORM(ir, LOAD, pass->type, 0, address),
+           sum = PL_EMIT(ir, FMA, sample, weight, so_far);
+  if (!pass->recipe->detail[0]) return sum;
+  return PL_EMIT(ir, WHERE, PL_EMIT(ir, NE, weight, pl_ir_number(ir, pass->type, 0)), sum, so_far);
+}
+
+static pl_value add_in_loop(pl_pass *pass) {
+  pl_value table = pl_ir_read(pass->ir, PL_OP_ARRAY_ALONE, pass->type, 0);
+  return pl_sweep(pass, pl_ir_number(pass->ir, pass->type, 0), add_weighted, table);
 }
 
 static pl_status make_table(pl_array *table, weights list, pl_dtype type, pl_device *device,
@@ -72,18 +87,19 @@ static pl_status make_table(pl_array *table, weights list, pl_dtype type, pl_dev
 
 static pl_status weigh(pl_array *out, pl_array *input, const pl_filtering *how, pl_extent size,
                        weights list, pl_dtype dtype) {
-  bool is_short = list.count <= (list.is_symmetric ? MOST_WRITTEN_OUT : MOST_SCALARS),
-       has_zero = false;
-  pl_array table = {0};
-  if (!is_short) PL_TRY(make_table(&table, list, working_type(how), input->device, &has_zero));
-  pl_pass pass;
-  pl_status status = pl_pass_start(&pass, size, working_type(how));
-  if (status == PL_OK) {
-    pl_value sum = is_short
-                       ? add_written_out(&pass, list)
-                       : add_in_loop(&pass, &table, has_zero && pl_is_float(how->image->dtype));
-    status = pl_pass_finish(&pass, sum, dtype, out, input, how);
+  pl_recipe recipe = {add_written_out, size, working_type(how), dtype,
+                      .scalars = list.is_symmetric ? (list.count + 1) / 2 : list.count};
+  if (list.count <= MOST_SCALARS) {
+    for (int i = 0; i < recipe.scalars; i++)
+      recipe.detail[i / 64] |= (uint64_t)(list.values[i] == 0) << i % 64;
+    return pl_run_pass(out, input, how, &recipe, list.values, NULL);
   }
+  pl_array table = {0};
+  bool has_zero = false;
+  PL_TRY(make_table(&table, list, recipe.type, input->device, &has_zero));
+  recipe = (pl_recipe){add_in_loop, size, recipe.type, dtype,
+                       .detail = {has_zero && pl_is_float(how->image->dtype)}};
+  pl_status status = pl_run_pass(out, input, how, &recipe, NULL, &table);
   pl_array_release(&table);
   return status;
 }
@@ -118,18 +134,45 @@ pl_status pl_gaussian(pl_array *out, const pl_filtering *how, double sigma_y, do
   return pl_separate(out, how, size, blur_axis, (const double[]){sigma_y, sigma_x});
 }
 
+static pl_value add(pl_pass *pass, pl_value so_far, pl_value sample, pl_value place,
+                    pl_value given) {
+  return PL_EMIT(pass->ir, ADD, so_far, pl_ir_cast(pass->ir, sample, pl_ir_type(pass->ir, so_far)));
+}
+
+// The detail is the sum's type, and what to divide it by unless that is 0.
+static pl_value average(pl_pass *pass) {
+  pl_ir *ir = pass->ir;
+  const uint64_t *detail = pass->recipe->detail;
+  pl_value sum = pl_sweep(pass, pl_ir_number(ir, (pl_dtype)detail[0], -0.0), add, 0);
+  if (detail[1] == 0) return sum;
+  pl_dtype real = pl_is_float(pass->type) ? pass->type : PL_F32;
+  return PL_EMIT(ir, MUL, pl_ir_cast(ir, sum, real), pl_ir_number(ir, real, 1 / (double)detail[1]));
+}
+
 static pl_status average_axis(pl_array *out, pl_array *input, const pl_filtering *how,
                               pl_extent size, bool is_last, const void *context) {
-  pl_pass pass;
-  PL_TRY(pl_pass_start(&pass, size, working_type(how)));
-  pl_sweep sweep = pl_sweep_start(&pass, pl_ir_number(pass.ir, pass.type, -0.0));
-  pl_value sum = pl_sweep_finish(&pass, sweep, PL_EMIT(pass.ir, ADD, sweep.so_far, sweep.sample));
-  pl_value mean =
-      PL_EMIT(pass.ir, MUL, sum, pl_pass_scalar(&pass, 1.0 / (double)(size.rows * size.columns)));
-  return pl_pass_finish(&pass, mean, is_last ? result_type(how) : pass.type, out, input, how);
+  pl_dtype type = working_type(how);
+  pl_recipe recipe = {average, size, type, is_last ? result_type(how) : type,
+                      .detail = {type, (uint64_t)(size.rows * size.columns)}};
+  return pl_run_pass(out, input, how, &recipe, NULL, NULL);
+}
+
+// `context` is the whole window's area.
+static pl_status add_bytes_along_axis(pl_array *out, pl_array *input, const pl_filtering *how,
+                                      pl_extent size, bool is_last, const void *context) {
+  uint64_t area = *(const uint64_t *)context;
+  pl_recipe recipe = {
+      average, size, input->dtype, is_last ? PL_U8 : PL_U16,
+      .detail = {is_last && area > MOST_BYTES_IN_U16 ? PL_I32 : PL_U16, is_last ? area : 0}};
+  return pl_run_pass(out, input, how, &recipe, NULL, NULL);
 }
 
 pl_status pl_box(pl_array *out, const pl_filtering *how, pl_extent size) {
+  // A vector holds twice as many sums of bytes as floats.
+  if (how->image->dtype == PL_U8 && how->fill == 0 &&
+      pl_max(size.rows, size.columns) <= MOST_BYTES_IN_U16)
+    return pl_separate(out, how, size, add_bytes_along_axis,
+                       &(uint64_t){(uint64_t)(size.rows * size.columns)});
   return pl_separate(out, how, size, average_axis, NULL);
 }
 
@@ -146,10 +189,13 @@ static pl_value slope(pl_pass *pass, bool downwards) {
   return PL_EMIT(ir, FMA, difference[1], pl_ir_number(ir, pass->type, 2), outer);
 }
 
+static pl_value steepness(pl_pass *pass) {
+  pl_value down = slope(pass, true), across = slope(pass, false);
+  return PL_EMIT(pass->ir, SQRT,
+                 PL_EMIT(pass->ir, FMA, down, down, PL_EMIT(pass->ir, MUL, across, across)));
+}
+
 pl_status pl_sobel(pl_array *out, const pl_filtering *how) {
-  pl_pass pass;
-  PL_TRY(pl_pass_start(&pass, (pl_extent){3, 3, false}, working_type(how)));
-  pl_value down = slope(&pass, true), across = slope(&pass, false);
-  pl_value square = PL_EMIT(pass.ir, FMA, down, down, PL_EMIT(pass.ir, MUL, across, across));
-  return pl_pass_finish(&pass, PL_EMIT(pass.ir, SQRT, square), pass.type, out, how->image, how);
+  pl_recipe recipe = {steepness, {3, 3, false}, working_type(how), .result = working_type(how)};
+  return pl_run_pass(out, how->image, how, &recipe, NULL, NULL);
 }

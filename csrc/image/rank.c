@@ -3,23 +3,33 @@
 
 #include "core/util.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static pl_value pick(pl_pass *pass, pl_op op, pl_value a, pl_value b) {
   return pl_ir_apply(pass->ir, op, (const pl_value[]){a, b});
 }
 
-static pl_value extreme(pl_pass *pass, pl_op op) {
-  pl_sweep sweep = pl_sweep_start(pass, pl_pass_sample(pass, 0, 0));
-  return pl_sweep_finish(pass, sweep, pick(pass, op, sweep.so_far, sweep.sample));
+static pl_value take_nan(pl_pass *pass, pl_value so_far, pl_value sample, pl_value place,
+                         pl_value given) {
+  return PL_EMIT(pass->ir, WHERE, PL_EMIT(pass->ir, ISNAN, sample), sample, so_far);
+}
+
+// Looking for NaN once a sample is cheaper than at each comparison.
+static pl_value unless_nan(pl_pass *pass, pl_value picked) {
+  return pl_is_float(pass->type) ? pl_sweep(pass, picked, take_nan, 0) : picked;
+}
+
+static pl_value take_extreme(pl_pass *pass, pl_value so_far, pl_value sample, pl_value place,
+                             pl_value given) {
+  return pick(pass, (pl_op)pass->recipe->detail[0], so_far, sample);
+}
+
+static pl_value extreme(pl_pass *pass) {
+  return unless_nan(pass, pl_sweep(pass, pl_pass_sample(pass, 0, 0), take_extreme, 0));
 }
 
 static pl_status extreme_along_axis(pl_array *out, pl_array *input, const pl_filtering *how,
                                     pl_extent size, bool is_last, const void *op) {
-  pl_pass pass;
-  PL_TRY(pl_pass_start(&pass, size, input->dtype));
-  return pl_pass_finish(&pass, extreme(&pass, *(const pl_op *)op), input->dtype, out, input, how);
+  pl_recipe recipe = {extreme, size, input->dtype, input->dtype, .detail = {*(const pl_op *)op}};
+  return pl_run_pass(out, input, how, &recipe, NULL, NULL);
 }
 
 pl_status pl_erode(pl_array *out, const pl_filtering *how, pl_extent size) {
@@ -34,7 +44,7 @@ pl_status pl_dilate(pl_array *out, const pl_filtering *how, pl_extent size) {
 // ---- The median of a small window, by a network that sorts each column and merges the columns.
 // Neighbouring pixels then do much of the same work, which a compiler finds and does once.
 
-enum { MOST_IN_NETWORK = 49 };
+enum { MOST_IN_NETWORK = 81 };
 
 typedef struct {
   int count;
@@ -119,6 +129,13 @@ static pl_value value_at_rank(pl_pass *pass, pl_value rank, pl_value top_bit) {
   return PL_FORM(ir, CONVERT, pass->type, 0, rank);
 }
 
+static pl_value count_if_reaches(pl_pass *pass, pl_value so_far, pl_value sample, pl_value place,
+                                 pl_value level) {
+  pl_ir *ir = pass->ir;
+  pl_value reaches = PL_EMIT(ir, GE, sample, level);
+  return PL_EMIT(ir, ADD, so_far, PL_FORM(ir, CONVERT, pl_ir_type(ir, so_far), 0, reaches));
+}
+
 static pl_value bisect(pl_pass *pass, int samples) {
   pl_ir *ir = pass->ir;
   int size = pl_dtype_size(pass->type), bits = pass->type == PL_BOOL ? 1 : 8 * size;
@@ -133,31 +150,22 @@ static pl_value bisect(pl_pass *pass, int samples) {
   pl_value so_far = PL_FORM(ir, GET, ranks, 0, found);
   pl_value guess = PL_EMIT(ir, OR, so_far, PL_EMIT(ir, PLAIN_SHR, top_bit, round));
   pl_value level = value_at_rank(pass, guess, top_bit);
-
-  pl_sweep sweep = pl_sweep_start(pass, pl_ir_number(ir, counts, 0));
-  pl_value reaches = PL_FORM(ir, CONVERT, counts, 0, PL_EMIT(ir, GE, sweep.sample, level));
-  pl_value count = pl_sweep_finish(pass, sweep, PL_EMIT(ir, ADD, sweep.so_far, reaches));
+  pl_value count = pl_sweep(pass, pl_ir_number(ir, counts, 0), count_if_reaches, level);
   int enough = samples - samples / 2;
   pl_value holds = PL_EMIT(ir, GE, count, pl_ir_number(ir, counts, enough));
   PL_FORM(ir, SET, ranks, 0, found, PL_EMIT(ir, WHERE, holds, guess, so_far));
   PL_FORM(ir, END_FOR, PL_I32, 0, 0);
-  pl_value median = value_at_rank(pass, PL_FORM(ir, GET, ranks, 0, found), top_bit);
-  // The greatest sample changes nothing unless it is NaN.
-  return pl_is_float(pass->type) ? pick(pass, PL_OP_LESSER, median, extreme(pass, PL_OP_GREATER))
-                                 : median;
+  return value_at_rank(pass, PL_FORM(ir, GET, ranks, 0, found), top_bit);
 }
 
-static pl_value middle_of_network(pl_pass *pass, int rows, int columns) {
-  list all = sort(pass, 0, rows, 0, columns);
-  return pl_ir_prune(pass->ir, all.value[all.count / 2]);
+static pl_value median(pl_pass *pass) {
+  int samples = pass->rows * pass->columns;
+  if (samples > MOST_IN_NETWORK) return unless_nan(pass, bisect(pass, samples));
+  if (pass->rows == 3 && pass->columns == 3) return unless_nan(pass, median_of_nine(pass));
+  return unless_nan(pass, sort(pass, 0, pass->rows, 0, pass->columns).value[samples / 2]);
 }
 
 pl_status pl_median(pl_array *out, const pl_filtering *how, pl_extent size) {
-  int rows = (int)size.rows, columns = (int)size.columns, samples = rows * columns;
-  pl_pass pass;
-  PL_TRY(pl_pass_start(&pass, size, how->image->dtype));
-  pl_value median = samples > MOST_IN_NETWORK   ? bisect(&pass, samples)
-                    : rows == 3 && columns == 3 ? median_of_nine(&pass)
-                                                : middle_of_network(&pass, rows, columns);
-  return pl_pass_finish(&pass, median, pass.type, out, how->image, how);
+  pl_recipe recipe = {median, size, how->image->dtype, .result = how->image->dtype};
+  return pl_run_pass(out, how->image, how, &recipe, NULL, NULL);
 }

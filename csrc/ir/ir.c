@@ -22,19 +22,16 @@ pl_scalar pl_ir_bits(const pl_instruction *constant) {
   return pl_scalar_load(constant->operand, PL_U64);
 }
 
-pl_value pl_ir_append(pl_ir *ir, pl_instruction instruction) {
-  if (ir->count == ir->capacity) {
-    int capacity = ir->capacity ? 4 * ir->capacity : 64;
-    pl_instruction *code = realloc(ir->code, (size_t)capacity * sizeof *code);
-    if (!code) {
-      ir->failed = true;
-      return 0;
-    }
-    ir->code = code;
-    ir->capacity = capacity;
-  }
-  ir->code[ir->count] = instruction;
-  return ir->count++;
+bool pl_ir_reserve(pl_ir *ir, int more) {
+  int capacity = ir->capacity ? ir->capacity : 64;
+  while (capacity < ir->count + more) capacity *= 4;
+  pl_instruction *code =
+      capacity == ir->capacity ? ir->code : realloc(ir->code, (size_t)capacity * sizeof *code);
+  ir->failed |= !code;
+  if (!code) return false;
+  ir->code = code;
+  ir->capacity = capacity;
+  return true;
 }
 
 pl_value pl_ir_apply(pl_ir *ir, pl_op op, const pl_value *operands) {
@@ -71,22 +68,30 @@ void pl_ir_write(pl_ir *ir, pl_op op, int number, pl_value value) {
 
 void pl_ir_function(pl_ir *ir, pl_role role) { pl_ir_read(ir, PL_OP_FUNCTION, PL_BOOL, (int)role); }
 
-pl_value pl_ir_prune(pl_ir *ir, pl_value result) {
-  pl_value *moved = calloc((size_t)ir->count, sizeof *moved); // at first, whether it is needed
-  ir->failed |= !moved;
-  if (!ir->failed) {
-    moved[result] = true;
-    for (pl_value at = result; at > 0; at--)
-      for (int i = 0; moved[at] && i < pl_ir_arity(&ir->code[at]); i++)
-        moved[ir->code[at].operand[i]] = true;
-    ir->count = 1;
-    for (pl_value at = 1; at <= result; at++) {
-      if (!moved[at]) continue;
-      pl_instruction it = ir->code[at];
-      for (int i = 0; i < pl_ir_arity(&it); i++) it.operand[i] = moved[it.operand[i]];
-      moved[at] = pl_ir_append(ir, it);
-    }
+// Where the instruction is, once it has been appended unless it is a constant that is there.
+static pl_value share(pl_ir *ir, pl_instruction it) {
+  for (pl_value at = 1; it.op == PL_OP_CONSTANT && at < ir->count; at++)
+    if (memcmp(&ir->code[at], &it, sizeof it) == 0) return at;
+  return pl_ir_append(ir, it);
+}
+
+void pl_ir_tidy(pl_ir *ir) {
+  int count = ir->count;
+  pl_value *moved =
+      ir->failed ? NULL : calloc((size_t)count, sizeof *moved); // at first, whether it is needed
+  ir->failed = !moved;
+  if (!moved) return;
+  for (pl_value at = count - 1; at > 0; at--) {
+    const pl_instruction *it = &ir->code[at];
+    moved[at] |= pl_ops[it->op].makes == PL_MAKES_NOTHING || it->op == PL_OP_FOR;
+    for (int i = 0; moved[at] && i < pl_ir_arity(it); i++) moved[it->operand[i]] = true;
+  }
+  ir->count = 1;
+  for (pl_value at = 1; at < count; at++) {
+    if (!moved[at]) continue;
+    pl_instruction it = ir->code[at];
+    for (int i = 0; i < pl_ir_arity(&it); i++) it.operand[i] = moved[it.operand[i]];
+    moved[at] = share(ir, it);
   }
   free(moved);
-  return ir->count - 1;
 }

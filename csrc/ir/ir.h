@@ -48,7 +48,15 @@ pl_dtype pl_ir_type(const pl_ir *ir, pl_value value);
 
 pl_scalar pl_ir_bits(const pl_instruction *constant);
 
-pl_value pl_ir_append(pl_ir *ir, pl_instruction instruction);
+// Makes room for `more` instructions, or else sets `failed`.
+bool pl_ir_reserve(pl_ir *ir, int more);
+
+static inline pl_value pl_ir_append(pl_ir *ir, pl_instruction instruction) {
+  if (ir->count == ir->capacity && !pl_ir_reserve(ir, 1)) return 0;
+  ir->code[ir->count] = instruction;
+  return ir->count++;
+}
+
 // An operation of ops.def. Its operands have one type, apart from the mask of PL_OP_WHERE.
 pl_value pl_ir_apply(pl_ir *ir, pl_op op, const pl_value *operands);
 #define PL_EMIT(ir, op, ...) pl_ir_apply(ir, PL_OP_##op, (const pl_value[3]){__VA_ARGS__})
@@ -64,8 +72,8 @@ void pl_ir_write(pl_ir *ir, pl_op op, int number, pl_value value);
   pl_ir_append(ir, (pl_instruction){PL_OP_##form, of_type, its_number, {__VA_ARGS__}})
 void pl_ir_function(pl_ir *ir, pl_role role);
 
-// In one function of values alone, drops all that `result` does not need. Returns its new place.
-pl_value pl_ir_prune(pl_ir *ir, pl_value result);
+// In one function with no jumps, drops the values that are not used, and constants that repeat.
+void pl_ir_tidy(pl_ir *ir);
 
 // Whether any instruction is one of `first` to `last`.
 bool pl_ir_uses(const pl_ir *ir, pl_op first, pl_op last);

@@ -99,6 +99,18 @@ bool pl_is_worth_joining(const pl_stencil *stencil, pl_rectangle tile, int64_t b
   return tiles.bytes <= bytes && gain >= 0;
 }
 
+pl_reading pl_reading_of(const pl_stencil *stencil, int stage) {
+  int own = pl_dtype_size(stencil->plane[stage].type);
+  pl_reading reading = {0, own, own};
+  for (const struct pl_read *it = stencil->read; it < stencil->read + stencil->reads; it++) {
+    if (it->reader != stage) continue;
+    int size = pl_dtype_size(stencil->plane[it->plane].type);
+    reading = (pl_reading){(int)pl_max(reading.rows, it->rows),
+                           (int)pl_min(reading.narrowest, size), (int)pl_max(reading.widest, size)};
+  }
+  return reading;
+}
+
 bool pl_column_stride(const pl_job *job, int operand, int64_t *stride) {
   int64_t interleave = job->stencil.interleave, pixel = job->axis[PL_PIXEL_AXIS].stride[operand];
   *stride = interleave == 1 ? pixel : job->axis[PL_CHANNEL_AXIS].stride[operand];
@@ -117,6 +129,8 @@ void pl_set_planes(pl_variant *variant, const pl_job *job, const pl_tiles *tiles
   pl_variant_set(variant, "PL_LAST", stencil->planes - 1);
   pl_variant_set(variant, "PL_GUARDED", stencil->plane[stencil->planes - 1].is_guarded);
   pl_variant_set(variant, "PL_STORED", is_stored);
+  pl_variant_set(variant, "PL_TILE_ROWS", (int)tiles->tile.rows);
+  pl_variant_set(variant, "PL_TILE_COLUMNS", (int)tiles->tile.columns);
   int32_t *source = pl_variant_list(variant, "PL_SOURCE_OF", job);
   for (int k = 0; k < job->operands; k++)
     source[k] = k < PL_FIRST_INPUT ? -1 : stencil->source_of[k];

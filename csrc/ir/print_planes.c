@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-// A *run* is the instructions between two edges of such loops.
+// A *run* is the instructions between two edges of such loops or branches.
 typedef struct {
   int run;
   bool is_edge;
@@ -21,15 +21,16 @@ typedef struct {
 
 static bool is_label_or_jump(pl_op op) { return op >= PL_OP_LABEL && op <= PL_OP_JUMP_IF; }
 
-// What only some lanes may reach, or several times, stays inside the loop over lanes.
-static void find_runs(stage *self) {
+// What only some lanes may reach, or several times, stays inside the loop over lanes; unless
+// all control flow is to be `shared`.
+static void find_runs(stage *self, bool shared) {
   int run = 0, unrolled = 0;
   bool has_branched = false;
   for (pl_value at = self->printer.first; at < self->printer.end; at++) {
     const pl_instruction *it = &self->code[at];
     bool opens = it->op == PL_OP_FOR, closes = it->op == PL_OP_END_FOR;
-    unrolled += opens && it->number & PL_LOOP_UNROLLS;
-    bool is_edge = (opens || closes) && unrolled == 0;
+    unrolled += !shared && opens && it->number & PL_LOOP_UNROLLS;
+    bool is_edge = (opens || closes || (shared && is_label_or_jump(it->op))) && unrolled == 0;
     has_branched = !is_edge && (has_branched || is_label_or_jump(it->op));
     bool is_own = it->op == PL_OP_TAP || it->op == PL_OP_PUT || it->op == PL_OP_LOCAL;
     bool is_declared = it->op == PL_OP_VARIABLE || pl_ops[it->op].makes == PL_MAKES_UNIFORM;
@@ -65,11 +66,13 @@ static bool jumps_out_of_run(const stage *self, pl_value jump) {
   return false;
 }
 
-static bool lanes_keep_together(const stage *self) {
+static bool lanes_keep_together(stage *self, bool shared) {
+  find_runs(self, shared);
+  spread_variation(self);
   for (pl_value at = self->printer.first; at < self->printer.end; at++) {
     pl_op op = self->code[at].op;
     if (op == PL_OP_LOCAL || (self->at[at].is_edge && self->at[at].varies) ||
-        (is_label_or_jump(op) && jumps_out_of_run(self, at)))
+        (!shared && is_label_or_jump(op) && jumps_out_of_run(self, at)))
       return false;
   }
   return true;
@@ -109,9 +112,9 @@ static void print_stage(stage *self, int number, const pl_plane *plane) {
   const char *type = pl_c_type(plane->type);
   fprintf(printer->out, "\nPL_STAGE(%d, %s) {\n  PL_BEGIN_STAGE(%d)\n", number, type, number);
   if (plane->compares_only) fprintf(printer->out, "  PL_PACK_LANES(%s)\n", type);
-  find_runs(self);
-  spread_variation(self);
-  if (plane->is_guarded || !lanes_keep_together(self))
+  bool may_share = plane->loops && pl_function_uses(printer, PL_OP_JUMP_IF, PL_OP_JUMP_IF);
+  if (plane->is_guarded ||
+      !((may_share && lanes_keep_together(self, true)) || lanes_keep_together(self, false)))
     for (pl_value at = printer->first; at < printer->end; at++)
       self->at[at] = (place){.varies = true};
   pl_print_channel_state(printer);

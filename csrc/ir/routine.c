@@ -31,27 +31,27 @@ void pl_routine_splice_all(pl_job *job, pl_guest guest, const pl_value *argument
   pl_value *moved = malloc((size_t)from->count * sizeof *moved);
   memset(results, 0, PL_MAX_RESULTS * sizeof *results);
   to->failed |= !moved;
-  for (pl_value at = 1; moved && at < from->count; at++) {
-    pl_instruction instruction = from->code[at];
-    for (int i = 0; i < pl_ir_arity(&instruction); i++)
-      instruction.operand[i] = moved[instruction.operand[i]];
-    switch (instruction.op) {
-    case PL_OP_INPUT:
-      moved[at] = pl_ir_cast(to, arguments[instruction.number], instruction.type);
-      continue;
-    case PL_OP_RESULT: results[instruction.number] = instruction.operand[0]; continue;
-    case PL_OP_TAP: instruction.number = arguments[instruction.number]; break;
+  // Each is changed where it will stay, which is several times faster than appending a copy.
+  int count = moved && pl_ir_reserve(to, from->count) ? from->count : 0;
+  for (pl_value at = 1; at < count; at++) {
+    pl_instruction *it = &to->code[to->count];
+    *it = from->code[at];
+    for (int i = 0; i < pl_ir_arity(it); i++) it->operand[i] = moved[from->code[at].operand[i]];
+    switch (it->op) {
+    case PL_OP_INPUT: moved[at] = pl_ir_cast(to, arguments[it->number], it->type); continue;
+    case PL_OP_RESULT: results[it->number] = it->operand[0]; continue;
+    case PL_OP_TAP: it->number = arguments[it->number]; break;
     case PL_OP_SCALAR:
     case PL_OP_ARRAY:
-    case PL_OP_ARRAY_ALONE: instruction.number += guest.first_scalar; break;
+    case PL_OP_ARRAY_ALONE: it->number += guest.first_scalar; break;
     case PL_OP_LABEL:
     case PL_OP_JUMP:
-    case PL_OP_JUMP_IF: instruction.number += to->labels; break;
+    case PL_OP_JUMP_IF: it->number += to->labels; break;
     case PL_OP_CHECK:
-    case PL_OP_FAIL: instruction.number += guest.first_message; break;
+    case PL_OP_FAIL: it->number += guest.first_message; break;
     default: break;
     }
-    moved[at] = pl_ir_append(to, instruction);
+    moved[at] = to->count++;
   }
   to->labels += from->labels;
   free(moved);

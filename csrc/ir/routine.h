@@ -3,6 +3,8 @@
 
 #include "ir/job.h"
 
+#include <stdatomic.h>
+
 enum { PL_MAX_ROUTINE_SCALARS = 160, PL_MAX_RESULTS = 16 };
 
 // A small array that a long loop only adds to. Atomic additions would queue for its few elements,
@@ -17,7 +19,7 @@ enum { PL_MAX_TALLIES = 8 };
 // A loop's routine is a whole kernel. Any other is one function, whose INPUT instructions are its
 // parameters and whose RESULT instructions, which come last, are its results. Both count from 0.
 typedef struct {
-  int references;
+  atomic_int references; // a filter's serves all threads
   pl_ir ir;
   int cost;
   unsigned traits;

@@ -52,6 +52,12 @@ typedef struct {
   int results;        // of the last stage; they lie along the output's channel axis
 } pl_stencil;
 
+// How many rows a stage reaches, and the sizes of the samples that it reads and writes.
+typedef struct {
+  int rows, narrowest, widest;
+} pl_reading;
+pl_reading pl_reading_of(const pl_stencil *stencil, int stage);
+
 typedef struct {
   int64_t rows, columns;
 } pl_rectangle;

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_UNROLLED = 2500, MOST_ROUNDS = 160 }; // instructions, and rounds of one loop
+enum { MOST_UNROLLED = 2500, MOST_ROUNDS = 81 }; // additions, and rounds of a whole nest
 
 static double rounds_of(const pl_ir *ir, const pl_instruction *loop) {
   double bound[3];
@@ -19,33 +19,47 @@ static double rounds_of(const pl_ir *ir, const pl_instruction *loop) {
   return fmax(floor((bound[1] - bound[0]) / bound[2]) + 1, 1);
 }
 
-// Passes over one loop's body. Returns its unrolled size, which is infinite if a loop stays rolled.
-static double unroll_within(pl_ir *ir, pl_value *at) {
-  double size = 0;
+// Infinite where a loop stays rolled.
+typedef struct {
+  double size, rounds;
+} unrolled;
+
+// Passes over one loop's body.
+static unrolled unroll_within(pl_ir *ir, pl_value *at) {
+  unrolled body = {0, 1};
   while (*at < ir->count && ir->code[*at].op != PL_OP_END_FOR) {
     pl_instruction *it = &ir->code[(*at)++];
     if (it->op != PL_OP_FOR) {
-      size += it->op == PL_OP_POLL ? INFINITY : pl_ops[it->op].cost;
+      body.size += it->op == PL_OP_POLL ? INFINITY : pl_ops[it->op].cost;
       continue;
     }
-    double rounds = rounds_of(ir, it), whole = rounds * (1 + unroll_within(ir, at));
-    bool unrolls = rounds <= MOST_ROUNDS && whole <= MOST_UNROLLED;
+    double rounds = rounds_of(ir, it);
+    unrolled inner = unroll_within(ir, at),
+             whole = {rounds * (1 + inner.size), rounds * inner.rounds};
+    bool unrolls = whole.rounds <= MOST_ROUNDS && whole.size <= MOST_UNROLLED;
     if (unrolls) it->number = (it->number & PL_LOOP_FALLS) | PL_LOOP_UNROLLS;
-    size += unrolls ? whole : INFINITY;
+    body = (unrolled){unrolls ? body.size + whole.size : INFINITY, fmax(body.rounds, whole.rounds)};
   }
   ++*at;
-  return size;
+  return body;
 }
 
-// What a value depends on.
-enum { CONSTANTS, ARGUMENTS, SAMPLES };
+// What a value depends on. It is in STEPS if it is a constant plus some multiple of four.
+enum { CONSTANTS, STEPS, ARGUMENTS, SAMPLES };
 
-static int origin_of(const pl_instruction *it, const char *origin) {
+static bool counts_in_steps(const pl_ir *ir, const pl_instruction *it) {
+  const pl_instruction *factor = &ir->code[it->operand[1]];
+  return it->op == PL_OP_PLAIN_MUL && factor->op == PL_OP_CONSTANT &&
+         pl_ir_bits(factor).u64 % 4 == 0;
+}
+
+static int origin_of(const pl_ir *ir, const pl_instruction *it, const char *origin) {
   bool is_pure = it->op < PL_TABLE_OPS || it->op == PL_OP_CONSTANT || it->op == PL_OP_CAST ||
                  it->op == PL_OP_CONVERT || (it->op == PL_OP_FOR && it->number & PL_LOOP_UNROLLS);
   int own = it->op == PL_OP_TAP || it->op == PL_OP_GET ? SAMPLES : is_pure ? CONSTANTS : ARGUMENTS;
   for (int i = 0; i < pl_ir_arity(it); i++) own = (int)pl_max(own, origin[it->operand[i]]);
-  return own;
+  if (own == STEPS && it->op != PL_OP_PLAIN_ADD) own = ARGUMENTS;
+  return own == ARGUMENTS && pl_ir_arity(it) == 2 && counts_in_steps(ir, it) ? STEPS : own;
 }
 
 static double cost_within(const pl_ir *ir, const char *origin, pl_value *at) {
@@ -67,11 +81,11 @@ double pl_survey_window(pl_ir *ir, pl_window *window) {
   ir->failed = !origin;
   if (!origin) return 0;
   window->wanders = false;
-  window->loops = isinf(unroll_within(ir, &(pl_value){0}));
+  window->loops = isinf(unroll_within(ir, &(pl_value){0}).size);
   for (pl_value at = 0; at < ir->count; at++) {
     const pl_instruction *it = &ir->code[at];
-    origin[at] = (char)origin_of(it, origin);
-    if (it->op == PL_OP_TAP) window->wanders |= origin[it->operand[2]] != CONSTANTS;
+    origin[at] = (char)origin_of(ir, it, origin);
+    if (it->op == PL_OP_TAP) window->wanders |= origin[it->operand[2]] > STEPS;
   }
   double cost = cost_within(ir, origin, &(pl_value){0});
   free(origin);

@@ -20,7 +20,7 @@ static const char *const schedule[] = {PL_CPU_SHARED_TEXTS,
 enum {
   VECTOR_BYTES = 64,
   MOST_BYTES = 16 << 20, // of planes; a wider window reads the inputs at each tap
-  TILES_PER_THREAD = 2,
+  FIRST_CACHE = 36 << 10,
 };
 
 // A patch fills a vector with the stage's narrowest type. One with a loop takes several vectors, as
@@ -28,11 +28,8 @@ enum {
 static int patch_columns(const pl_stencil *stencil, int n) {
   const pl_plane *plane = &stencil->plane[n];
   if (n < stencil->sources || plane->is_guarded) return 1;
-  int size = pl_dtype_size(plane->type);
-  for (int i = 0; i < stencil->reads; i++)
-    if (stencil->read[i].reader == n)
-      size = (int)pl_min(size, pl_dtype_size(stencil->plane[stencil->read[i].plane].type));
-  return (int)pl_min(VECTOR_BYTES / size * (plane->loops ? 8 : 1), PL_WIDEST_PATCH);
+  int lanes = VECTOR_BYTES / pl_reading_of(stencil, n).narrowest;
+  return plane->loops ? PL_WIDEST_PATCH : lanes;
 }
 
 // The rows that one patch taps should stay in the first cache, and a halo be a small part.
@@ -41,7 +38,7 @@ static pl_rectangle choose_tile(const pl_stencil *stencil) {
   int size = 1;
   for (int n = 0; n < stencil->planes - 1; n++)
     size = (int)pl_max(size, pl_dtype_size(stencil->plane[n].type));
-  while (tile.columns > 1024 && tile.columns * (2 * halo.rows + 1) > 36 << 10) tile.columns /= 2;
+  while (tile.columns > 1024 && tile.columns * (2 * halo.rows + 1) > FIRST_CACHE) tile.columns /= 2;
   tile.columns /= size;
   while (tile.columns < pl_min(8 * halo.columns, 4096)) tile.columns *= 2;
   while (tile.rows < pl_min(8 * halo.rows, 256)) tile.rows *= 2;
@@ -65,7 +62,6 @@ static void set_strides(pl_variant *variant, const pl_job *job) {
                  is_even && columns.stride[PL_OUTPUT] == job->stencil.results &&
                      pl_should_stream(job, pl_job_points(job, 0, PL_GRID_AXES),
                                       pl_job_points(job, PL_PIXEL_AXIS, PL_GRID_AXES)));
-  pl_variant_set(variant, "PL_ROWS_AHEAD", 2);
 }
 
 // Pieces of about equal size, each a multiple of `unit` and at most `most`.
@@ -105,8 +101,6 @@ void pl_cpu_schedule_stencil(const pl_job *job, pl_cpu_stencil *self, pl_variant
 
   pl_variant_start(variant, schedule);
   pl_set_planes(variant, job, &tiles, is_stored);
-  pl_variant_set(variant, "PL_TILE_ROWS", (int)tiles.tile.rows);
-  pl_variant_set(variant, "PL_TILE_COLUMNS", (int)tiles.tile.columns);
   set_strides(variant, job);
 }
 

@@ -10,7 +10,6 @@ template <typename T, int N, bool IN_WORDS = (sizeof(T) < 4 && N > 1)> struct pl
     for (int i = 0; i < N; i++) pack.element[i] = elements[i];
     return pack;
   }
-  static __device__ pl_samples unaligned(const T *at) { return of(at); }
 };
 
 template <typename T, int N> struct pl_samples<T, N, true> {
@@ -23,12 +22,29 @@ template <typename T, int N> struct pl_samples<T, N, true> {
       pack.word[i / PER_WORD] |= (elements[i] & ((1u << BITS) - 1)) << i % PER_WORD * BITS;
     return pack;
   }
-  // Reads only words that hold some of the samples.
-  static __device__ pl_samples unaligned(const T *at) {
+};
+
+// The words that a pack at any address lies in. Only words that hold some of it are read.
+template <typename T, int N, bool IN_WORDS = (sizeof(T) < 4 && N > 1)> struct pl_straddle {
+  T element[N];
+  __device__ void load(const T *at) {
+    for (int i = 0; i < N; i++) element[i] = at[i];
+  }
+  __device__ pl_samples<T, N> shifted(const T *at) const { return pl_samples<T, N>::of(element); }
+};
+
+template <typename T, int N> struct pl_straddle<T, N, true> {
+  enum { WORDS = pl_samples<T, N>::WORDS };
+  u32 word[WORDS + 1];
+  __device__ void load(const T *at) {
     const u32 early = (u32)(u64)at % 4, *words = (const u32 *)((const char *)at - early);
-    pl_samples pack;
+    for (int i = 0; i < WORDS; i++) word[i] = words[i];
+    word[WORDS] = early ? words[WORDS] : 0;
+  }
+  __device__ pl_samples<T, N> shifted(const T *at) const {
+    pl_samples<T, N> pack;
     for (int i = 0; i < WORDS; i++)
-      pack.word[i] = (u32)(((u64)words[i + (early > 0)] << 32 | words[i]) >> 8 * early);
+      pack.word[i] = (u32)(((u64)word[i + 1] << 32 | word[i]) >> 8 * ((u32)(u64)at % 4));
     return pack;
   }
 };

@@ -1,8 +1,9 @@
 // The GPU's schedule for stencils. A block takes a tile, with its planes in shared memory, and a
 // thread takes a patch at a time. Taps load whole packs, which the compiler then shares between all
 // the lanes and taps of the patch.
-//   PL_TILE_ROWS, PL_TILE_COLUMNS, PL_BYTES: the tile, and the size of its planes; 0 if the launch
+//   PL_BYTES: the size of the planes; 0 if the launch
 //   gives it PL_ACCESS(k): how a pack of operand k is reached. A source's patch is such a pack.
+//   PL_BATCH(n): how many of them a thread loads at a time
 //   PL_PAIRED(n): the stage computes two rows at once, in the halves of a word
 
 struct pl_arguments {
@@ -61,6 +62,43 @@ PL_FUNCTION auto pl_tap(const pl_frame *frame, int layer, int row, int column, i
   pl_direct_tap##n(frame, layer, PL_LANE_ROW + (dy), column + (pl_offset)(dx)*PL_INTERLEAVE)
 #endif
 
+// ---- Borders
+
+PL_FUNCTION void pl_repeat(const pl_frame *frame, int n, char *to, pl_spot spot) {
+  const pl_box box = pl_box_of(frame, n);
+  const bool is_constant = !pl_bring_inside(frame, n, &spot);
+  const pl_offset row = spot.y - frame->y;
+  const pl_offset column = spot.pixel * PL_INTERLEAVE + spot.channel - frame->x;
+  if (is_constant)
+    pl_put_constant(frame, n, to, 0);
+  else if (row >= box.top && row < box.bottom && column >= box.left && column < box.right)
+    pl_copy_cell(n, to, pl_cell(frame, n, 0, (int)row, (int)column));
+}
+
+// Sets the needed cells outside `good`, and returns their number.
+PL_FUNCTION int pl_mend(const pl_frame *frame, int n, bool is_source, int layer, pl_box good) {
+  const pl_box all = pl_box_near(frame, n, PL_TOP(n), PL_HALO(n));
+  const int good_rows = good.bottom - good.top, good_columns = good.right - good.left;
+  const u32 columns = all.right - all.left, side_columns = columns - good_columns;
+  const int in_rows = (all.bottom - all.top - good_rows) * columns;
+  const int count = in_rows + good_rows * side_columns;
+#pragma unroll 1
+  for (int i = threadIdx.x; i < count; i += PL_BLOCK) {
+    const bool is_side = i >= in_rows;
+    const u32 index = is_side ? i - in_rows : i, across = is_side ? side_columns : columns;
+    int row = (is_side ? good.top : all.top) + index / across, column = all.left + index % across;
+    if (!is_side && row >= good.top) row += good_rows;
+    if (is_side && column >= good.left) column += good_columns;
+    char *to = pl_cell(frame, n, layer, row, column);
+    const pl_spot spot = pl_spot_at(frame, n, layer, frame->y + row, frame->x + column);
+    if (is_source)
+      pl_fetch(frame, n, to, spot);
+    else
+      pl_repeat(frame, n, to, spot);
+  }
+  return count;
+}
+
 // ---- Sources
 
 // The offset of a column within its row.
@@ -71,56 +109,71 @@ PL_FUNCTION pl_offset pl_across(const pl_frame *frame, int k, pl_offset x) {
                       pl_spot{0, 0, (pl_offset)pixel, x - (pl_offset)pixel * PL_INTERLEAVE});
 }
 
-template <int k, typename T, int N>
-PL_FUNCTION pl_samples<T, N> pl_load_pack(const pl_frame *frame, const T *first, pl_offset x) {
-  if (PL_ACCESS(k) == PL_IN_ROW) return *(const pl_samples<T, N> *)first;
-  if (PL_ACCESS(k) == PL_UNALIGNED) return pl_samples<T, N>::unaligned(first);
-  T elements[N];
-#pragma unroll
-  for (int i = 0; i < N; i++)
-    elements[i] = first[pl_across(frame, k, x + i) - pl_across(frame, k, x)];
-  return pl_samples<T, N>::of(elements);
-}
+// Packs of input k on their way, each DOWN rows below the last. Nothing touches what is loaded
+// until it is taken, so that all the loads are in flight together.
+template <int k, typename T, int N, int COUNT> struct pl_batch {
+  typedef pl_samples<T, N> pack;
+  enum { SHIFTS = PL_ACCESS(k) == PL_UNALIGNED && sizeof(T) < 4 && N > 1 };
+  pl_straddle<T, N> words[COUNT];
+  pack packs[COUNT];
+  T elements[COUNT][N];
+  const T *first;
+  i64 step;
 
-// Loads every `DOWN`th pack of a column, from the plane's `line` on. All loads of a batch come
-// before the first use, so that they are in flight together.
+  __device__ void load(const pl_frame *frame, int i, pl_offset x) {
+    const T *at = first + i * step;
+    if constexpr (SHIFTS)
+      words[i].load(at);
+    else if (PL_ACCESS(k) == PL_IN_ROW)
+      packs[i] = *(const pack *)at;
+    else
+      for (int j = 0; j < N; j++)
+        elements[i][j] = at[pl_across(frame, k, x + j) - pl_across(frame, k, x)];
+  }
+  __device__ T take(int i, int j) const {
+    if constexpr (SHIFTS) return words[i].shifted(first + i * step)[j];
+    return PL_ACCESS(k) == PL_IN_ROW ? packs[i][j] : elements[i][j];
+  }
+};
+
+// Loads every `DOWN`th pack of a column, from the plane's `line` on.
 template <int n, int DOWN>
 PL_FUNCTION void pl_load_column(const pl_frame *frame, int layer, pl_spot slice, pl_box good,
                                 int line, int column) {
   typedef pl_plane<n> plane;
   enum { N = plane::COLUMNS, ROUNDS = (PL_ROWS(n) + DOWN - 1) / DOWN };
   enum {
-    MOST = PL_BATCH * 4 / (N * PL_SIZE(n) > 4 ? N * PL_SIZE(n) : 4),
-    BATCHES = (ROUNDS + MOST - 1) / MOST
+    BATCHES = (ROUNDS + PL_BATCH(n) - 1) / PL_BATCH(n),
+    COUNT = (ROUNDS + BATCHES - 1) / BATCHES
   };
-  enum { BATCH = (ROUNDS + BATCHES - 1) / BATCHES };
   const pl_offset x = frame->x + column;
   const u32 good_rows = column >= good.left && column < good.right ? good.bottom - good.top : 0;
 #pragma unroll 1
-  for (int batch = 0; batch < BATCHES; batch++, line += BATCH * DOWN) {
+  for (int batch = 0; batch < BATCHES; batch++, line += COUNT * DOWN) {
     const int row = line - PL_TOP(n);
     slice.y = frame->y + row;
-#define PL_BRING(k, T)                                                                             \
-  pl_samples<T, N> input##k[BATCH] = {};                                                           \
-  const T *at##k =                                                                                 \
+#define PL_OPEN(k, T)                                                                              \
+  pl_batch<k, T, N, COUNT> input##k = {};                                                          \
+  input##k.first =                                                                                 \
       (const T *)frame->data[k] + pl_offset_of(frame, k, slice) + pl_across(frame, k, x);          \
-  _Pragma("unroll") for (int i = 0; i < BATCH;                                                     \
-                         i++, at##k +=                                                             \
-                              DOWN *                                                               \
-                              frame->axis[PL_ROW_AXIS].stride[k]) if (PL_SOURCE_OF(k) == n &&      \
-                                                                      (u32)(row + i * DOWN -       \
-                                                                            good.top) < good_rows) \
-      input##k[i] = pl_load_pack<k, T, N>(frame, at##k, x);
-    PL_INPUTS(PL_BRING)
+  input##k.step = DOWN * frame->axis[PL_ROW_AXIS].stride[k];
+#define PL_BRING(k, T)                                                                             \
+  if (PL_SOURCE_OF(k) == n) input##k.load(frame, i, x);
+#define PL_TAKE(k, T) , input##k.take(i, j)
+    PL_INPUTS(PL_OPEN)
 #pragma unroll
-    for (int i = 0; i < BATCH; i++) {
+    for (int i = 0; i < COUNT; i++)
+      if ((u32)(row + i * DOWN - good.top) < good_rows) {
+        PL_INPUTS(PL_BRING)
+      }
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
       // Patches overhang the array, and find there what the source makes of zeros.
       typename plane::sample samples[N];
-#define PL_READ(k, T) , input##k[i][j]
 #pragma unroll
-      for (int j = 0; j < N; j++) pl_put_source(frame, n, samples, j PL_INPUTS(PL_READ));
-      if ((BATCHES - 1) * BATCH * DOWN + (i + 1) * DOWN <= PL_ROWS(n) ||
-          line + i * DOWN < PL_ROWS(n))
+      for (int j = 0; j < N; j++) pl_put_source(frame, n, samples, j PL_INPUTS(PL_TAKE));
+      bool is_surely_there = ((BATCHES - 1) * COUNT + i + 1) * DOWN <= PL_ROWS(n);
+      if (is_surely_there || line + i * DOWN < PL_ROWS(n))
         *(typename plane::pack *)pl_cell(frame, n, layer, row + i * DOWN, column) =
             plane::pack::of(samples);
     }
@@ -142,7 +195,7 @@ template <int n> PL_FUNCTION void pl_load_layer(const pl_frame *frame, int layer
   if (good.top > box.top || good.bottom < box.bottom || good.left > box.left ||
       good.right < box.right) {
     __syncthreads();
-    pl_mend(frame, n, true, layer, good, threadIdx.x, PL_BLOCK);
+    pl_mend(frame, n, true, layer, good);
   }
 }
 
@@ -192,16 +245,33 @@ template <int n, typename Stage> PL_FUNCTION void pl_run(const pl_frame *frame, 
     }
   }
   if (!IS_OUTPUT) __syncthreads();
-  if (PL_NEEDS_MENDING(n) &&
-      pl_mend(frame, n, false, 0, pl_box_near(frame, n, 0, 0), threadIdx.x, PL_BLOCK) > 0)
+  if (PL_NEEDS_MENDING(n) && pl_mend(frame, n, false, 0, pl_box_near(frame, n, 0, 0)) > 0)
     __syncthreads();
 }
 
+// Narrow samples go a word at a time, from wherever one starts in each row of the output.
 PL_FUNCTION void pl_store(const pl_frame *frame) {
-#pragma unroll 8
-  for (u32 index = threadIdx.x; index < PL_TILE_ROWS * PL_TILE_COLUMNS; index += PL_BLOCK) {
-    const int row = index / PL_TILE_COLUMNS, column = index % PL_TILE_COLUMNS;
-    if (frame->y + row < frame->height && frame->x + column < frame->width)
+  enum { N = PL_ACCESS(PL_OUTPUT) == PL_UNALIGNED && sizeof(pl_output) < 4 ? 4 : 1 };
+  enum { ACROSS = PL_TILE_COLUMNS / N };
+  typedef pl_samples<pl_output, N> pack;
+  const pl_box box = pl_box_near(frame, PL_LAST, 0, 0);
+#pragma unroll 4
+  for (u32 index = threadIdx.x; index < PL_TILE_ROWS * ACROSS; index += PL_BLOCK) {
+    const int row = index / ACROSS;
+    pl_output *to = pl_output_at(frame, row, 0);
+    const pl_output *from = (const pl_output *)pl_cell(frame, PL_LAST, 0, row, 0);
+    const int lead = -(u32)((u64)to / sizeof *to) % N, column = index % ACROSS * N + lead;
+    if (row >= box.bottom || column + N > box.right) continue;
+    pl_straddle<pl_output, N> words;
+    words.load(from + column);
+    *(pack *)pl_output_at(frame, row, column) = words.shifted(from + column);
+  }
+  // What is left over at the two ends of each row.
+  for (u32 index = threadIdx.x; N > 1 && index < 2 * N * (u32)box.bottom; index += PL_BLOCK) {
+    const int row = index / (2 * N), end = index % (2 * N);
+    const int lead = -(u32)((u64)pl_output_at(frame, row, 0) / sizeof(pl_output)) % N;
+    const int column = end < N ? end : lead + PL_GREATER(box.right - lead, 0) / N * N + end - N;
+    if (column < box.right && (end >= N || end < lead))
       *pl_output_at(frame, row, column) = *(pl_output *)pl_cell(frame, PL_LAST, 0, row, column);
   }
 }

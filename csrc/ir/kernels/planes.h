@@ -1,5 +1,6 @@
 // What the stencil schedules of all back ends share. ir/stencil.h explains planes. Columns count
 // elements, PL_INTERLEAVE to a pixel, and `n` is a plane's number, which is always a constant.
+//   PL_TILE_ROWS, PL_TILE_COLUMNS: the largest tile
 //   PL_TOP(n), PL_HALO(n): the rows and columns that plane n needs on each side of the tile
 //   PL_LEFT(n), PL_ROWS(n), PL_COLUMNS(n): the rectangle that it has
 //   PL_STORED: the sources are in memory; otherwise there is one stage, and its taps read the
@@ -26,7 +27,7 @@ typedef struct {
   PL_FUNCTION T pl_source##n(const pl_uniforms *uniforms PL_INPUTS(PL_PARAMETER))
 // Computes the patch that starts so far into the tile.
 #define PL_STAGE(n, T)                                                                             \
-  PL_FUNCTION int pl_stage##n(const pl_frame *frame, int row, int column, T *result)
+  PL_FUNCTION int pl_stage##n(const pl_frame *frame, int row, int column, T *PL_ALONE result)
 #define PL_DECLARE_SOURCE(n, T) PL_SOURCE(n, T);
 #define PL_DECLARE_STAGE(n, T) PL_STAGE(n, T);
 #define PL_NAME_TYPE(n, T) typedef T pl_sample##n;
@@ -142,44 +143,13 @@ PL_FUNCTION pl_box pl_box_near(const pl_frame *frame, int n, int rows, int colum
   return box;
 }
 
-// A stage cannot be computed elsewhere, but what its border repeats is near, and so in the plane.
-PL_FUNCTION void pl_repeat(const pl_frame *frame, int n, char *to, pl_spot spot) {
-  const pl_box box = pl_box_of(frame, n);
-  if (!pl_bring_inside(frame, n, &spot)) {
-    pl_put_constant(frame, n, to, 0);
-    return;
-  }
-  const pl_offset row = spot.y - frame->y;
-  const pl_offset column = spot.pixel * PL_INTERLEAVE + spot.channel - frame->x;
-  if (row < box.top || row >= box.bottom || column < box.left || column >= box.right) return;
-#define PL_REPEAT(m, T)                                                                            \
-  if (n == m) *(T *)to = *(const T *)pl_cell(frame, n, 0, (int)row, (int)column);
-  PL_STAGES(PL_REPEAT)
+PL_FUNCTION void pl_copy_cell(int n, void *to, const void *from) {
+#define PL_COPY_CELL(m, T)                                                                         \
+  if (n == m) *(T *)to = *(const T *)from;
+  PL_SOURCES(PL_COPY_CELL)
+  PL_STAGES(PL_COPY_CELL)
 }
 
+// A stage cannot be computed elsewhere, but what its border repeats is near, and so in the plane.
 // A wrapped stage is right as computed, because its sources wrap too.
 #define PL_NEEDS_MENDING(n) (PL_BORDER != PL_WRAP && PL_TOP(n) + PL_HALO(n) > 0)
-
-// Sets the needed cells outside `good`: every `step`th of them, from `first`. Returns their number.
-PL_FUNCTION int pl_mend(const pl_frame *frame, int n, int is_source, int layer, pl_box good,
-                        int first, int step) {
-  const pl_box all = pl_box_near(frame, n, PL_TOP(n), PL_HALO(n));
-  const int good_rows = good.bottom - good.top, good_columns = good.right - good.left;
-  const u32 columns = all.right - all.left, side_columns = columns - good_columns;
-  const int in_rows = (all.bottom - all.top - good_rows) * columns;
-  const int count = in_rows + good_rows * side_columns;
-  for (int i = first; i < count; i += step) {
-    const int is_side = i >= in_rows;
-    const u32 index = is_side ? i - in_rows : i, across = is_side ? side_columns : columns;
-    int row = (is_side ? good.top : all.top) + index / across, column = all.left + index % across;
-    if (!is_side && row >= good.top) row += good_rows;
-    if (is_side && column >= good.left) column += good_columns;
-    char *to = pl_cell(frame, n, layer, row, column);
-    const pl_spot spot = pl_spot_at(frame, n, layer, frame->y + row, frame->x + column);
-    if (is_source)
-      pl_fetch(frame, n, to, spot);
-    else
-      pl_repeat(frame, n, to, spot);
-  }
-  return count;
-}

@@ -80,20 +80,12 @@ PL_FLOAT_TYPE(f64, , 0x1p-1022)
 
 #define PL_LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define PL_GREATER(a, b) ((a) > (b) ? (a) : (b))
-#define pl_lesser_f64 pl_min_f64
-#define pl_greater_f64 pl_max_f64
-#if __CUDA_ARCH__ >= 800
-PL_FUNCTION f32 pl_lesser_f32(f32 a, f32 b) {
-  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-  return a;
-}
-PL_FUNCTION f32 pl_greater_f32(f32 a, f32 b) {
-  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-  return a;
-}
+#ifdef __CUDACC_RTC__
+#define PL_LESSER_REAL(F, a, b) fmin##F(a, b)
+#define PL_GREATER_REAL(F, a, b) fmax##F(a, b)
 #else
-#define pl_lesser_f32 pl_min_f32
-#define pl_greater_f32 pl_max_f32
+#define PL_LESSER_REAL(F, a, b) PL_LESSER(a, b)
+#define PL_GREATER_REAL(F, a, b) PL_GREATER(a, b)
 #endif
 
 // Lua's shifts: logical, on 64 bits, and the other way for a negative count.

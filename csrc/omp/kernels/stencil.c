@@ -1,13 +1,12 @@
 // The CPU's schedule for stencils. A work item is a tile, whose planes stay in the core's cache. A
 // patch is a strip of one row, a vector or a few wide.
-//   PL_TILE_ROWS, PL_TILE_COLUMNS: the largest tile
 //   PL_GROUP: the columns that are read together: 1, or a pixel's if they are not evenly spaced
 //   PL_STEP(k), PL_CHANNEL_STEP(k): operand k's strides between such groups, and within one
 //   PL_STREAM: the output is dense, and too large for the cache to be of use
 
 #define PL_LANES(n) PL_PATCH_COLUMNS(n)
 #define PL_EACH_LANE PL_SIMD for (int lane = 0; lane < lanes; lane++)
-#define PL_UNROLLED _Pragma("GCC unroll 160")
+#define PL_UNROLLED _Pragma("GCC unroll 81")
 #define PL_PACK_LANES(T)
 #define PL_PUT(index, value) result[lane * (stage == PL_LAST ? PL_RESULTS : 1) + index] = value
 #if PL_STORED
@@ -21,7 +20,11 @@
 #endif
 
 // Planes of different types take turns in one memory, so no access may move between phases.
-#define PL_PHASE static __attribute__((noinline)) void
+// gcc would call memcpy for lanes, and split a chain of choices into paths that it then masks.
+#define PL_PHASE                                                                                   \
+  static __attribute__((noinline,                                                                  \
+                        optimize("no-tree-loop-distribute-patterns", "no-thread-jumps",            \
+                                 "fp-contract=off", "no-math-errno", "no-trapping-math"))) void
 #define PL_OWN_FRAME                                                                               \
   const pl_uniforms own_uniforms = *given->uniforms;                                               \
   pl_frame own = *given, *frame = &own;                                                            \
@@ -32,7 +35,49 @@ PL_FUNCTION i64 pl_step_of(const pl_frame *frame, int k) {
   return PL_STRIDE(PL_STEP, &frame->axis[along_pixels ? PL_PIXEL_AXIS : PL_CHANNEL_AXIS], k);
 }
 
+// ---- Borders
+
+// Sets the needed columns outside `good`, in its rows.
+PL_FUNCTION void pl_mend_sides(const pl_frame *frame, int n, int is_source, int layer,
+                               pl_box good) {
+  const pl_box all = pl_box_near(frame, n, 0, PL_HALO(n));
+  for (int column = all.left; column < all.right; column++) {
+    if (column == good.left) column = good.right;
+    if (column == all.right) break;
+    pl_spot spot = pl_spot_at(frame, n, layer, 0, frame->x + column);
+    const i64 pixel = pl_along(frame, PL_PIXEL_AXIS, spot.pixel);
+    const i64 from = column + (pixel - spot.pixel) * PL_INTERLEAVE;
+    const int is_near = pixel >= 0 && from >= good.left && from < good.right;
+    for (int row = good.top; row < good.bottom; row++) {
+      char *to = pl_cell(frame, n, layer, row, column);
+      spot.y = frame->y + row;
+      if (is_near)
+        pl_copy_cell(n, to, pl_cell(frame, n, layer, row, (int)from));
+      else if (is_source)
+        pl_fetch(frame, n, to, spot);
+      else if (pixel < 0)
+        pl_put_constant(frame, n, to, 0);
+    }
+  }
+}
+
+PL_FUNCTION void pl_mend_stage(const pl_frame *frame, int n) {
+  const pl_box good = pl_box_near(frame, n, 0, 0),
+               all = pl_box_near(frame, n, PL_TOP(n), PL_HALO(n));
+  pl_mend_sides(frame, n, 0, 0, good);
+  for (int row = all.top; row < all.bottom; row++) {
+    const i64 y = pl_along(frame, PL_ROW_AXIS, frame->y + row), from = y - frame->y;
+    char *to = pl_cell(frame, n, 0, row, all.left);
+    if (y >= 0 && from != row && from >= good.top && from < good.bottom)
+      __builtin_memcpy(to, pl_cell(frame, n, 0, (int)from, all.left),
+                       (all.right - all.left) * PL_SIZE(n));
+    for (int i = 0; y < 0 && i < all.right - all.left; i++) pl_put_constant(frame, n, to, i);
+  }
+}
+
 // ---- Sources
+
+enum { PL_ROWS_AHEAD = 2 }; // a tile's rows are too short for the processor's own prefetcher
 
 PL_FUNCTION void pl_load_row(const pl_frame *frame, int n, char *restrict to, pl_spot start,
                              int groups) {
@@ -73,7 +118,7 @@ PL_FUNCTION void pl_load_layer(const pl_frame *frame, int n, int layer) {
     __builtin_memset(pl_cell(frame, n, layer, row, good.right), 0,
                      (box.right - good.right) * PL_SIZE(n));
   }
-  if (is_short) pl_mend(frame, n, 1, layer, good, 0, 1);
+  if (is_short) pl_mend_sides(frame, n, 1, layer, good);
 }
 
 #define PL_LOADER(n, T)                                                                            \
@@ -129,7 +174,7 @@ PL_FUNCTION void pl_store(const pl_frame *frame, int row, int first, int last,
                                  : (column < straight ? output : results) + column * PL_RESULTS);  \
       if (n == PL_LAST) pl_store(frame, row, straight, box.right, (const pl_output *)results);     \
     }                                                                                              \
-    if (PL_NEEDS_MENDING(n)) pl_mend(frame, n, 0, 0, pl_box_near(frame, n, 0, 0), 0, 1);           \
+    if (PL_NEEDS_MENDING(n)) pl_mend_stage(frame, n);                                              \
   }
 PL_STAGES(PL_RUNNER)
 

@@ -6,7 +6,7 @@ local channels_of = core.open_image().channels
 
 local filters = core.open_filters()
 
-local abs, exp, fma = math.abs, math.exp, par.fma
+local abs, max, fma = math.abs, math.max, par.fma
 
 ---@param value any
 ---@param what string
@@ -27,6 +27,18 @@ local function stencil_options(img, options)
   return { border = options and options.border, fill = options and options.fill, float = img.dtype }
 end
 
+---e^x for x <= 0, to within 1e-6. It stays in registers, where a call of exp would not.
+---@param x number
+---@return number
+local function rough_decay(x)
+  local y = max(x / 16, -1.25)
+  y = fma(fma(fma(fma(fma(y, 1 / 120, 1 / 24), y, 1 / 6), y, 0.5), y, 1.0), y, 1.0)
+  y = y * y
+  y = y * y
+  y = y * y
+  return y * y
+end
+
 ---@param img parlua.Array
 ---@param sigma_space number
 ---@param sigma_range number
@@ -41,6 +53,8 @@ function filters.bilateral(img, sigma_space, sigma_range, options)
   local radius = math.max(1, math.floor(whole + (fraction == 0.5 and whole % 2 or fraction + 0.5)))
   local by_space = -0.5 / math.max(sigma_space, 0.01) ^ 2
   local by_range = -0.5 / math.max(sigma_range, 2 ^ -60) ^ 2
+  local levels = color.as_float(img)
+  local decay = levels.dtype == "f32" and rough_decay or math.exp
   local two, three, four = channels > 1, channels > 2, channels > 3
 
   local function smooth(p)
@@ -53,20 +67,23 @@ function filters.bilateral(img, sigma_space, sigma_range, options)
     local r0, g0, b0, a0 = pixel(0, 0)
     local total, red, green, blue, alpha = 0.0, 0.0, 0.0, 0.0, 0.0
     for dy = -radius, radius do
-      for dx = -radius, radius do
+      local half = 0 -- of this row of the round window
+      for dx = 1, radius do
+        half = dy * dy + dx * dx <= radius * radius and dx or half
+      end
+      half = math.min(half, radius) -- which shows the stencil its reach
+      for dx = -half, half do
         local square = dy * dy + dx * dx
-        if square <= radius * radius then
-          local r, g, b, a = pixel(dy, dx)
-          r, g, b, a = r - r0, g - g0, b - b0, a - a0
-          local distance = abs(r)
-          distance = two and distance + abs(g) or distance
-          distance = three and distance + abs(b) or distance
-          distance = four and distance + abs(a) or distance
-          local weight = exp(fma(distance * distance, by_range, square * by_space))
-          total = total + weight
-          red, green = fma(weight, r, red), fma(weight, g, green)
-          blue, alpha = fma(weight, b, blue), fma(weight, a, alpha)
-        end
+        local r, g, b, a = pixel(dy, dx)
+        r, g, b, a = r - r0, g - g0, b - b0, a - a0
+        local distance = abs(r)
+        distance = two and distance + abs(g) or distance
+        distance = three and distance + abs(b) or distance
+        distance = four and distance + abs(a) or distance
+        local weight = decay(fma(distance * distance, by_range, square * by_space))
+        total = total + weight
+        red, green = fma(weight, r, red), fma(weight, g, green)
+        blue, alpha = fma(weight, b, blue), fma(weight, a, alpha)
       end
     end
     local scale = 1 / total
@@ -82,7 +99,6 @@ function filters.bilateral(img, sigma_space, sigma_range, options)
     return red
   end
 
-  local levels = color.as_float(img)
   options = stencil_options(levels, options)
   options.dtype = img.dtype == "bool" and "f32" or img.dtype
   local result = par.stencil(smooth, levels, options)
