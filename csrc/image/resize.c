@@ -42,12 +42,16 @@ static int taps_of(const pl_resized_axis *axis) {
   return taps;
 }
 
-// A GPU gets lower tiles where it would otherwise have too few.
-static void cut_tiles(pl_resize_plan *plan, bool on_cpu, int64_t most_rows, int64_t columns) {
+// A GPU gets lower tiles where it would otherwise have too few, and for wide samples, whose stores
+// then keep more to the order of memory.
+static void cut_tiles(pl_resize_plan *plan, const pl_raster *in, int64_t most_rows,
+                      int64_t columns) {
   enum { ENOUGH_BLOCKS = 4096 };
+  bool on_cpu = in->array.device->addressable;
+  int64_t enough = ENOUGH_BLOCKS * pl_dtype_size(in->array.dtype);
   plan->tile_columns = (int)columns;
   plan->column_tiles = (int)pl_ceil_div(plan->columns.to, columns);
-  int64_t rows = pl_min(plan->rows.to * plan->column_tiles / ENOUGH_BLOCKS, most_rows);
+  int64_t rows = pl_min(plan->rows.to * plan->column_tiles / enough, most_rows);
   plan->tile_rows = (on_cpu ? 1 : (int)pl_max(rows / PL_BAND_ROWS, 1)) * PL_BAND_ROWS;
   plan->row_tiles = (int)pl_ceil_div(plan->rows.to, plan->tile_rows);
 }
@@ -67,7 +71,7 @@ static pl_status run_tiles(pl_script_call call, pl_array *out, const pl_raster *
 static pl_status resize_nearest(pl_array *out, const pl_raster *in, pl_resize_plan *plan) {
   bool on_cpu = out->device->addressable;
   pl_dtype type = pl_bits_type(out->dtype);
-  cut_tiles(plan, on_cpu, PL_NEAREST_ROWS, on_cpu ? PL_NEAREST_COLUMNS : THREADS / in->channels);
+  cut_tiles(plan, in, PL_NEAREST_ROWS, on_cpu ? PL_NEAREST_COLUMNS : THREADS / in->channels);
   return run_tiles((pl_script_call){&by_picking, .setting = {type, type, (int)in->channels}}, out,
                    in, plan, 4 * plan->columns.to);
 }
@@ -83,7 +87,7 @@ static int cut_for_cpu(pl_resize_plan *plan, const pl_raster *in) {
   enum { LANES = 16 };
   int64_t most = pl_min(columns_within(CPU_SPAN, plan, in), PL_CPU_TILE_COLUMNS);
   int64_t step = most > LANES ? LANES : 1, steps = pl_ceil_div(plan->columns.to, step);
-  cut_tiles(plan, true, 0, pl_ceil_div(steps, pl_ceil_div(steps, most / step)) * step);
+  cut_tiles(plan, in, 0, pl_ceil_div(steps, pl_ceil_div(steps, most / step)) * step);
   return CPU_SPAN;
 }
 
@@ -95,7 +99,7 @@ static int cut_for_gpu(pl_resize_plan *plan, const pl_raster *in) {
   int span = is_short ? SHORT_SPAN : 2 * SHORT_SPAN;
   columns = pl_min(columns, columns_within(span, plan, in));
   while (columns >= 2 * NARROW && bands * plan->columns.to < FEW_TILES * columns) columns /= 2;
-  cut_tiles(plan, false, PL_TILE_ROWS_FOR(taps_of(&plan->rows)), columns);
+  cut_tiles(plan, in, PL_TILE_ROWS_FOR(taps_of(&plan->rows)), columns);
   return span;
 }
 

@@ -1,7 +1,10 @@
 // Where a back end enters a script.
 
 #if PL_GPU
-extern "C" __global__ void __launch_bounds__(PL_TEAM) pl_kernel(pl_arguments arguments) {
+#ifndef PL_BOUNDS // a script may add how many blocks are to share a multiprocessor
+#define PL_BOUNDS __launch_bounds__(PL_TEAM)
+#endif
+extern "C" __global__ void PL_BOUNDS pl_kernel(pl_arguments arguments) {
   pl_await_earlier_kernels();
   pl_work(&arguments, blockIdx.x, (i64)blockIdx.x + 1);
 }

@@ -2,6 +2,12 @@
 // then a thread blends one column of samples, whose taps it keeps for the whole tile.
 
 #if PL_GPU
+// Left to itself, the compiler saves registers by waiting for one load of singles after another.
+#if PL_FROM == 9 && PL_ROW_TAPS <= 8 && PL_COLUMN_TAPS <= 8 && defined __CUDACC_RTC__
+#define PL_BOUNDS                                                                                  \
+  __launch_bounds__(PL_TEAM, PL_ROW_TAPS + PL_COLUMN_TAPS <= 4 && __CUDA_ARCH__ >= 800 ? 6 : 4)
+#endif
+
 enum {
   PL_CREW = PL_TEAM / PL_BAND_ROWS,    // the threads for a row
   PL_AT_ONCE = 4,                      // the samples that each takes at a time
