@@ -208,7 +208,7 @@ PL_FUNCTION void pl_paint(const pl_arguments *self, pl_band band) {
       pl_output number[8]; // all are fetched before any is stored
       PL_REPEAT(j, 8) number[j] = pl_number_at(turn[k + j * PL_TEAM / 32].word, x, self->numbers);
       PL_REPEAT(j, 8)
-      if (x < count[k + j * PL_TEAM / 32]) turn[k + j * PL_TEAM / 32].to[x] = number[j];
+        if (x < count[k + j * PL_TEAM / 32]) turn[k + j * PL_TEAM / 32].to[x] = number[j];
     }
 #else
     pl_unpack(to, at.count, words[i], self->numbers);

@@ -57,7 +57,7 @@ PL_FUNCTION pl_bytes pl_look_up(const pl_table table, pl_bytes levels, u32 at) {
 PL_FUNCTION void pl_work(const pl_arguments *self, i64 first, i64 last) {
   PL_TEAMS pl_table table;
   PL_SHARE(level, PL_LEVELS)
-  PL_REPEAT(column, PL_COLUMNS) table[column][level] = self->table[level * PL_COLUMNS + column];
+    PL_REPEAT(column, PL_COLUMNS) table[column][level] = self->table[level * PL_COLUMNS + column];
   PL_MEET();
   for (i64 item = first; item < last; item++) {
     const u8 *from = self->from + item * PL_ITEM_BYTES;

@@ -86,7 +86,7 @@ PL_FUNCTION void pl_add_taps(pl_doubles *re, pl_doubles *im, pl_column image, pl
                              i32 first, i32 end) {
   pl_doubles x[PL_HELD], y[PL_HELD];
   PL_REPEAT(i, PL_HELD - 1)
-  x[i + 1] = PL_DOUBLES(image.re + first, i), y[i + 1] = PL_DOUBLES(image.im + first, i);
+    x[i + 1] = PL_DOUBLES(image.re + first, i), y[i + 1] = PL_DOUBLES(image.im + first, i);
   PL_UNROLLED_BY_4 for (i32 j = first; j < end; j += pl_doubles_width) {
     const pl_doubles a = pl_doubles_of(pattern.re[j]), b = pl_doubles_of(pattern.im[j]);
     PL_REPEAT(i, PL_HELD) {
@@ -132,8 +132,8 @@ PL_FUNCTION f64 pl_sum_directly(const pl_search *search, i32 row, i32 column) {
   for (i32 r = 0; r < search->pattern_rows; r++)
     for (i32 s = 0; s < search->pattern_columns * PL_CHANNELS; s += PL_CHANNELS)
       PL_REPEAT(c, PL_CHANNELS)
-  sum += ((f64)in[r * search->pitch + s + c] - (f64)in[c]) *
-         ((const f64 *)search->pattern)[r * search->pattern_pitch + s + c];
+        sum += ((f64)in[r * search->pitch + s + c] - (f64)in[c]) *
+               ((const f64 *)search->pattern)[r * search->pattern_pitch + s + c];
   return sum;
 }
 

@@ -55,12 +55,14 @@ PL_FUNCTION void pl_add_channel(pl_totals *totals, pl_pattern_totals *own, const
   const f64 area = plan->pattern_rows * plan->pattern_columns;
   if (finds_pattern)
     own->sum = pattern_sum, own->energy += area * pattern_squares - own->sum * own->sum;
-  PL_REPEAT(i, PL_HELD) PL_REPEAT(lane, PL_SUMS(_lanes)) {
-    const f64 total = PL_LANE(sum[i], lane);
-    totals->products[i * PL_SUMS(_lanes) + lane] +=
-        area * PL_LANE(products[i], lane) - total * own->sum;
-    totals->window[i * PL_SUMS(_lanes) + lane] += area * PL_LANE(squares[i], lane) - total * total;
-  }
+  PL_REPEAT(i, PL_HELD)
+    PL_REPEAT(lane, PL_SUMS(_lanes)) {
+      const f64 total = PL_LANE(sum[i], lane);
+      totals->products[i * PL_SUMS(_lanes) + lane] +=
+          area * PL_LANE(products[i], lane) - total * own->sum;
+      totals->window[i * PL_SUMS(_lanes) + lane] +=
+          area * PL_LANE(squares[i], lane) - total * total;
+    }
 }
 
 // No window that is kept reaches the parts of the tile that are beyond the image.
@@ -112,7 +114,8 @@ PL_FUNCTION void pl_score_tile(const pl_arguments *plan, i32 top, i32 left) {
     const i32 count = PL_LEAST(PL_OWN, (plan->out_columns - column + PL_WARP - 1) / PL_WARP);
     PL_SURELY_VECTOR for (i32 i = 0; i < PL_OWN; i++) score[i] =
         pl_score(own->products[i], own->window[i], whole.energy);
-    PL_EACH(i) if (i < count) out[i * PL_WARP] = score[i];
+    PL_EACH(i)
+      if (i < count) out[i * PL_WARP] = score[i];
   }
 }
 

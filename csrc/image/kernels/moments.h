@@ -55,10 +55,11 @@ PL_FUNCTION void pl_find_moments(const pl_arguments *plan, i32 top, i64 column, 
   }
   for (i32 i = 0; i < columns; i++) {
     const i64 at = (column + i) * plan->out_pitch + top;
-    PL_REPEAT(r, PL_MOMENT_ROWS) if (r < count) {
-      plan->variance[at + r] = ((const f64 *)part[r].squares)[i];
-      if (!PL_OF_MEANS) plan->mean[at + r] = ((const f64 *)part[r].sum)[i];
-    }
+    PL_REPEAT(r, PL_MOMENT_ROWS)
+      if (r < count) {
+        plan->variance[at + r] = ((const f64 *)part[r].squares)[i];
+        if (!PL_OF_MEANS) plan->mean[at + r] = ((const f64 *)part[r].sum)[i];
+      }
   }
 }
 

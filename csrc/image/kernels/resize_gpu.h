@@ -25,8 +25,8 @@ PL_FUNCTION void pl_blend_some(pl_real *line, const pl_sample *const *row, const
     pl_widen_runs(tap, in);
   } else {
     PL_REPEAT(k, PL_ROW_TAPS)
-    PL_REPEAT(i, PL_AT_ONCE)
-    tap[k][i] = pl_widen(may_end && s + i * PL_GAP >= room ? 0 : in[k][i * PL_GAP]);
+      PL_REPEAT(i, PL_AT_ONCE)
+        tap[k][i] = pl_widen(may_end && s + i * PL_GAP >= room ? 0 : in[k][i * PL_GAP]);
   }
   PL_REPEAT(i, PL_AT_ONCE) {
     PL_BLEND(sum, PL_ROW_TAPS, taps, tap[k][i]);

@@ -15,7 +15,7 @@ PL_FUNCTION void pl_work(const pl_arguments *plan, i64 item, i64) {
   const i32 s = (u32)item % plan->column_tiles * plan->tile_columns * PL_CHANNELS + threadIdx.x;
   const i64 length = plan->columns.to * PL_CHANNELS;
   PL_SHARE(r, PL_NEAREST_ROWS)
-  offset[r] = pl_nearest(&plan->rows, top + PL_LEAST(r, rows - 1)) * plan->pitch;
+    offset[r] = pl_nearest(&plan->rows, top + PL_LEAST(r, rows - 1)) * plan->pitch;
   PL_MEET();
   if (s >= length || threadIdx.x >= plan->tile_columns * PL_CHANNELS) return;
   const pl_sample *in = (const pl_sample *)plan->in +
@@ -24,7 +24,8 @@ PL_FUNCTION void pl_work(const pl_arguments *plan, i64 item, i64) {
   for (i32 r = 0; r < rows; r += 8) {
     pl_sample value[8];
     PL_REPEAT(i, 8) value[i] = in[offset[r + i]];
-    PL_REPEAT(i, 8) if (r + i < rows) out[(r + i) * length] = value[i];
+    PL_REPEAT(i, 8)
+      if (r + i < rows) out[(r + i) * length] = value[i];
   }
 }
 #else

@@ -25,19 +25,22 @@ template <i32 RUNS, i32 COUNT>
 PL_FUNCTION void pl_widen_runs(pl_real (&run)[RUNS][COUNT], const pl_sample *const *in) {
   enum { BYTES = COUNT * PL_SIZE, WORDS = (BYTES + 6) / 4 };
   if (PL_SIZE > 2 || BYTES <= 2 || (pl_sample)-1 < 0) {
-    PL_REPEAT(k, RUNS) PL_REPEAT(s, COUNT) run[k][s] = pl_widen(in[k][s]);
+    PL_REPEAT(k, RUNS)
+      PL_REPEAT(s, COUNT) run[k][s] = pl_widen(in[k][s]);
     return;
   }
   u32 word[RUNS][WORDS + 1] = {0};
   PL_REPEAT(k, RUNS) {
     const u32 skew = (u32)(u64)in[k] % 4, *from = (const u32 *)((const char *)in[k] - skew);
-    PL_REPEAT(i, WORDS) if (4 * i < BYTES + skew) word[k][i] = from[i];
+    PL_REPEAT(i, WORDS)
+      if (4 * i < BYTES + skew) word[k][i] = from[i];
   }
-  PL_REPEAT(k, RUNS) PL_REPEAT(s, COUNT) {
-    const u32 *pair = &word[k][s * PL_SIZE / 4];
-    run[k][s] =
-        pl_widen_part(pl_join_words(pair[0], pair[1], 8 * (u32)(u64)in[k]), s * PL_SIZE % 4);
-  }
+  PL_REPEAT(k, RUNS)
+    PL_REPEAT(s, COUNT) {
+      const u32 *pair = &word[k][s * PL_SIZE / 4];
+      run[k][s] =
+          pl_widen_part(pl_join_words(pair[0], pair[1], 8 * (u32)(u64)in[k]), s * PL_SIZE % 4);
+    }
 }
 #define PL_WIDEN_RUNS(run, in, runs, count) pl_widen_runs(run, in)
 
@@ -66,7 +69,8 @@ PL_FUNCTION void pl_widen_run(pl_real *run, const pl_sample *in, i32 count) {
   PL_REPEAT(s, count) run[s] = pl_widen(in[s]);
 }
 
-#define PL_WIDEN_RUNS(run, in, runs, count) PL_REPEAT(k, runs) pl_widen_run(run[k], in[k], count)
+#define PL_WIDEN_RUNS(run, in, runs, count)                                                        \
+  PL_REPEAT(k, runs) pl_widen_run(run[k], in[k], count)
 
 // Goes over `count` in whole blocks, the last of which overlaps, where the compiler's own loop
 // would end an element at a time.

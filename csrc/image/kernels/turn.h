@@ -30,11 +30,12 @@ enum { PL_NEAR = 16 / sizeof(pl_real) };
 #define PL_SHUFFLE(a, b, X, n) __builtin_shufflevector(a, b, PL_EACH_LANE(X, 0, n))
 
 #define PL_SWAP_RUNS(n)                                                                            \
-  PL_REPEAT(i, n >= PL_NEAR && n < PL_LANES ? PL_LANES : 0) if (!(i & n)) {                        \
-    const pl_reals a = row[i], b = row[(i + n) % PL_LANES];                                        \
-    row[i] = PL_SHUFFLE(a, b, PL_KEEP_LOW, n);                                                     \
-    row[(i + n) % PL_LANES] = PL_SHUFFLE(a, b, PL_KEEP_HIGH, n);                                   \
-  }
+  PL_REPEAT(i, n >= PL_NEAR && n < PL_LANES ? PL_LANES : 0)                                        \
+    if (!(i & n)) {                                                                                \
+      const pl_reals a = row[i], b = row[(i + n) % PL_LANES];                                      \
+      row[i] = PL_SHUFFLE(a, b, PL_KEEP_LOW, n);                                                   \
+      row[(i + n) % PL_LANES] = PL_SHUFFLE(a, b, PL_KEEP_HIGH, n);                                 \
+    }
 
 PL_FUNCTION void pl_turn(pl_real *to, i64 to_pitch, const pl_real *from, i64 from_pitch) {
   pl_reals row[PL_LANES], zipped[PL_LANES];
@@ -50,6 +51,6 @@ PL_FUNCTION void pl_turn(pl_real *to, i64 to_pitch, const pl_real *from, i64 fro
   PL_SWAP_RUNS(2)
   PL_SWAP_RUNS(4)
   PL_SWAP_RUNS(8) // and then the squares' places
-  PL_REPEAT(i, PL_LANES) * (pl_reals *)(to + i * to_pitch) = row[i];
+  PL_REPEAT(i, PL_LANES) *(pl_reals *)(to + i * to_pitch) = row[i];
 }
 #endif

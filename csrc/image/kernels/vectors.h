@@ -39,8 +39,8 @@
     name values;                                                                                   \
     PL_WIDEN_WHOLE(name, values, in, count)                                                        \
     PL_REPEAT(i, name##_lanes)                                                                     \
-    PL_LANE(values, i) =                                                                           \
-        sizeof(T) == 4 ? pl_widen(in[PL_LEAST(i, count - 1)]) : (T)in[PL_LEAST(i, count - 1)];     \
+      PL_LANE(values, i) =                                                                         \
+          sizeof(T) == 4 ? pl_widen(in[PL_LEAST(i, count - 1)]) : (T)in[PL_LEAST(i, count - 1)];   \
     return values;                                                                                 \
   }
 

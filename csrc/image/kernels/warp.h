@@ -18,8 +18,9 @@ PL_FUNCTION void pl_blend_at_edge(pl_batch *batch, const pl_arguments *plan, i32
     PL_REPEAT(c, PL_CHANNELS) {
       pl_real tap[PL_TAPS];
       PL_REPEAT(k, PL_TAPS)
-      tap[k] = (row[k] | column) < 0 ? (pl_real)plan->fill
-                                     : pl_widen(((const pl_sample *)plan->in)[row[k] + column + c]);
+        tap[k] = (row[k] | column) < 0
+                     ? (pl_real)plan->fill
+                     : pl_widen(((const pl_sample *)plan->in)[row[k] + column + c]);
       PL_BLENDED(i, j * PL_CHANNELS + c) = pl_blend(batch, 0, i, tap, 1);
     }
   }
@@ -29,7 +30,7 @@ PL_FUNCTION void pl_blend_inside(pl_batch *batch, const pl_arguments *plan, i32 
   alignas(PL_GPU ? 8 : 64) pl_real tap[PL_TAPS][PL_RUN];
   const pl_sample *in[PL_TAPS];
   PL_REPEAT(k, PL_TAPS)
-  in[k] = (const pl_sample *)plan->in + (pl_unsigned)batch->offset[i] + k * plan->pitch;
+    in[k] = (const pl_sample *)plan->in + (pl_unsigned)batch->offset[i] + k * plan->pitch;
   PL_WIDEN_RUNS(tap, in, PL_TAPS, PL_RUN);
   pl_real blended[PL_RUN];
   PL_REPEAT(s, PL_RUN) blended[s] = pl_blend(batch, 0, i, &tap[0][s], PL_RUN);
@@ -51,17 +52,18 @@ PL_FUNCTION void pl_blend_across(pl_batch *batch, const pl_arguments *plan) {
     __builtin_memcpy(BYTES == 2 ? (void *)&half : taps[k].word[i], in, BYTES);
     if (BYTES == 2) taps[k].word[i][0] = half;
   }
-  PL_EACH(i) PL_REPEAT(s, PL_RUN) {
-    pl_real tap[PL_TAPS];
-    PL_REPEAT(k, PL_TAPS) {
-      const i32 bits = 8 * PL_SIZE % 32, is_signed = (pl_sample)-1 < 0;
-      const u32 top = taps[k].word[i][s * PL_SIZE / 4] << (32 - bits - s * bits % 32) % 32;
-      tap[k] = PL_SIZE > 2 ? (pl_real)taps[k].sample[i][s]
-               : is_signed ? (i32)top >> (32 - bits)
-                           : (i32)(top >> (32 - bits));
+  PL_EACH(i)
+    PL_REPEAT(s, PL_RUN) {
+      pl_real tap[PL_TAPS];
+      PL_REPEAT(k, PL_TAPS) {
+        const i32 bits = 8 * PL_SIZE % 32, is_signed = (pl_sample)-1 < 0;
+        const u32 top = taps[k].word[i][s * PL_SIZE / 4] << (32 - bits - s * bits % 32) % 32;
+        tap[k] = PL_SIZE > 2 ? (pl_real)taps[k].sample[i][s]
+                 : is_signed ? (i32)top >> (32 - bits)
+                             : (i32)(top >> (32 - bits));
+      }
+      PL_BLENDED(i, s) = pl_blend(batch, 0, i, tap, 1);
     }
-    PL_BLENDED(i, s) = pl_blend(batch, 0, i, tap, 1);
-  }
 }
 #endif
 
@@ -76,12 +78,13 @@ PL_FUNCTION void pl_interpolate(pl_batch *batch, const pl_arguments *plan, i32 c
 #endif
   for (i32 i = 0; has_marks && i < count; i++) {
     if (batch->mark[i] == PL_AT_EDGE) pl_blend_at_edge(batch, plan, i);
-    if (batch->mark[i] == PL_FILLED) PL_REPEAT(s, PL_RUN) PL_BLENDED(i, s) = (pl_real)plan->fill;
+    if (batch->mark[i] == PL_FILLED)
+      PL_REPEAT(s, PL_RUN) PL_BLENDED(i, s) = (pl_real)plan->fill;
   }
   for (i32 i = 0; i < PL_BATCH; i++) {
     pl_real pixel[PL_PIXEL]; // the next one overwrites any excess
     PL_REPEAT(c, PL_PIXEL)
-    pixel[c] = pl_blend(batch, 1, i, &PL_BLENDED(i, c), PL_ACROSS ? PL_BATCH : PL_CHANNELS);
+      pixel[c] = pl_blend(batch, 1, i, &PL_BLENDED(i, c), PL_ACROSS ? PL_BATCH : PL_CHANNELS);
     PL_REPEAT(c, PL_PIXEL) batch->made[i * PL_CHANNELS + c] = pixel[c];
 #if PL_CHANNELS == 3 && !PL_GPU
     __asm__("" ::: "memory"); // or gcc drops the fourth lane, and with it the vector
@@ -171,7 +174,7 @@ PL_FUNCTION void pl_warp_tile(pl_batch *batch, const pl_arguments *plan, i32 top
   const i32 end = PL_LEAST(top + plan->tile_rows, plan->rows),
             column = left + PL_MEMBER % PL_COLUMNS;
   PL_SHARE(i, 4)
-  corner[i] = pl_test_corner(plan, i / 2 ? end - 1 : top, left + i % 2 * (PL_COLUMNS - 1));
+    corner[i] = pl_test_corner(plan, i / 2 ? end - 1 : top, left + i % 2 * (PL_COLUMNS - 1));
   PL_MEET();
   if (column >= plan->columns) return;
   i32 facts = corner[0] & corner[1] & corner[2] & corner[3], row = top + PL_MEMBER / PL_COLUMNS;
@@ -181,7 +184,7 @@ PL_FUNCTION void pl_warp_tile(pl_batch *batch, const pl_arguments *plan, i32 top
   for (; facts & PL_DEEP && row + (PL_DEPTH - 1) * PL_STRIDE < end; row += PL_DEPTH * PL_STRIDE) {
     PL_REPEAT(k, PL_DEPTH) pl_locate(&batch[k], plan, row + k * PL_STRIDE, column);
     PL_REPEAT(k, PL_DEPTH)
-    pl_read_batch(&batch[k], plan, row + k * PL_STRIDE, column, PL_DEEP_WITHIN);
+      pl_read_batch(&batch[k], plan, row + k * PL_STRIDE, column, PL_DEEP_WITHIN);
     PL_REPEAT(k, PL_DEPTH) pl_write_batch(&batch[k], plan, row + k * PL_STRIDE, column);
   }
   for (; row < end; row += PL_STRIDE) {

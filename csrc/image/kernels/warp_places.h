@@ -81,8 +81,8 @@ PL_FUNCTION i32 pl_locate(pl_batch *batch, const pl_arguments *plan, i32 row, i3
         PL_GPU || pl_apply(m[2], row, column, 0) * pl_apply(m[2], row, column, PL_BATCH - 1) > 0;
   }
   PL_REPEAT(axis, 2)
-  PL_REPEAT(end, 2)
-  within &= pl_is_within(batch->position[axis][end * (PL_BATCH - 1)], plan->extent[axis]);
+    PL_REPEAT(end, 2)
+      within &= pl_is_within(batch->position[axis][end * (PL_BATCH - 1)], plan->extent[axis]);
   return within;
 }
 
@@ -121,7 +121,7 @@ PL_FUNCTION void pl_bring_back(pl_batch *batch, const pl_arguments *plan) {
     if (plan->fold[axis].period != 0)
       PL_EACH(i) position[i] = pl_folded(&plan->fold[axis], position[i], plan->extent[axis]);
     PL_EACH(i)
-    position[i] = pl_confine_f64(position[i], -PL_MARGIN, plan->extent[axis] + PL_MARGIN);
+      position[i] = pl_confine_f64(position[i], -PL_MARGIN, plan->extent[axis] + PL_MARGIN);
   }
 }
 
@@ -150,7 +150,8 @@ PL_FUNCTION i32 pl_find_taps(pl_batch *batch, const pl_arguments *plan, i32 know
       if (known != PL_DEEP_WITHIN) batch->first[axis][i] = first[axis];
       is_inside &= (first[axis] >= 0) & (first[axis] <= plan->extent[axis] - PL_TAPS);
       if (PL_TAPS > 1) batch->fraction[axis][i] = t;
-      if (PL_METHOD == PL_CUBIC) PL_REPEAT(k, PL_TAPS) {
+      if (PL_METHOD == PL_CUBIC)
+        PL_REPEAT(k, PL_TAPS) {
           const pl_real distance = k < 2 ? t + (1 - k) : (k - 1) - t;
           batch->weight[axis][k][i] = k % 3 ? pl_cubic_near(distance) : pl_cubic_far(distance);
         }

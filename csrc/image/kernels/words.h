@@ -38,8 +38,8 @@ PL_FUNCTION pl_pixels pl_pack(const u8 *bytes, i32 count, i32 bit) {
   typedef char singles __attribute__((vector_size(16)));
   if (count == PL_WORD) {
     PL_REPEAT(i, PL_WORD / 16)
-    bits |= (u64)__builtin_ia32_pmovmskb128((singles)(((const pairs *)bytes)[i] << (7 - bit)))
-            << 16 * i;
+      bits |= (u64)__builtin_ia32_pmovmskb128((singles)(((const pairs *)bytes)[i] << (7 - bit)))
+              << 16 * i;
     return bits;
   }
 #endif
