@@ -16,6 +16,7 @@ enum {
   LARGEST_TILE = 16384, // in elements
   STATIC_SHARED_BYTES = 48 << 10,
   MULTIPROCESSOR_BYTES = 220 << 10,
+  RESIDENT = 4, // blocks that a multiprocessor should have room for
   LOADING_REGISTERS = 36,
   PATCH_COST = 1500, // a larger patch would only make the compile slower
 };
@@ -85,7 +86,7 @@ static pl_rectangle stage_patch(const pl_job *job, int n, bool is_small) {
                                                                         : 1,
                         is_single ? 1 : pack_for(reading.narrowest, reading.widest)};
   if (is_small) patch.rows = pl_min(patch.rows, 2);
-  if (plane->loops && !is_single && !is_small) patch.rows = pl_min(patch.rows, 8);
+  if (plane->loops && !is_single) patch.rows = pl_min(patch.rows, 4);
   while (patch.rows > 1 && !plane->loops && patch.rows * patch.columns * plane->cost > PATCH_COST)
     patch.rows /= 2;
   if (plane->compares_only && !is_single) patch.rows = pl_min(2 * patch.rows, 8);
@@ -121,10 +122,8 @@ static shape shape_tile(int64_t area, pl_rectangle halo, pl_rectangle array) {
 
 // Larger tiles leave room for fewer blocks, which only a large halo pays for.
 static int64_t bytes_worth(const pl_gpu *gpu, double overhead) {
-  int64_t bytes = overhead > 200 / 100.0 ? MULTIPROCESSOR_BYTES / 2
-                  : overhead > 1.35      ? STATIC_SHARED_BYTES
-                                         : 36 << 10;
-  return pl_min(bytes, gpu->shared_bytes);
+  int blocks = overhead > 2.6 ? 2 : overhead > 2 ? 3 : overhead > 1.35 ? RESIDENT : 6;
+  return pl_min(MULTIPROCESSOR_BYTES / blocks, gpu->shared_bytes);
 }
 
 // Returns whether the planes fit shared memory.
@@ -132,7 +131,7 @@ static bool choose_tiles(const pl_gpu *gpu, const pl_job *job, pl_tiles *tiles) 
   const pl_stencil *stencil = &job->stencil;
   pl_rectangle halo = pl_total_halo(stencil), array = size_of(job);
   int64_t points = job->axis[PL_SLICE_AXIS].extent * array.rows * array.columns;
-  int64_t most = pl_min(points / (4 * (int64_t)gpu->multiprocessors), LARGEST_TILE);
+  int64_t most = pl_min(points / (RESIDENT * (int64_t)gpu->multiprocessors), LARGEST_TILE);
   // Small arrays share one kernel.
   if (points < 1 << 16) array = (pl_rectangle){array.rows == 1 ? 1 : INT32_MAX, INT32_MAX};
   for (int n = 0; n < stencil->planes; n++)
@@ -169,13 +168,13 @@ static bool choose_tiles(const pl_gpu *gpu, const pl_job *job, pl_tiles *tiles) 
 
 // A multiprocessor gets about 1,024 threads, or half as many where each needs many registers.
 static void set_block(pl_gpu_plan *plan, const pl_job *job, const pl_tiles *tiles) {
-  int64_t resident = pl_min(MULTIPROCESSOR_BYTES / pl_max(tiles->bytes, 1), 4);
+  int64_t resident = pl_min(MULTIPROCESSOR_BYTES / pl_max(tiles->bytes, 1), RESIDENT);
   bool is_heavy = false;
   for (int n = job->stencil.sources; n < job->stencil.planes; n++)
-    is_heavy |= !job->stencil.plane[n].loops && job->stencil.plane[n].cost > 256;
+    is_heavy |= job->stencil.plane[n].cost > (job->stencil.plane[n].loops ? 1024 : 256);
   plan->threads = resident < 3 && !is_heavy ? 2 * PL_THREADS : PL_THREADS;
   pl_variant_set(&plan->variant, "PL_BLOCK", (int)plan->threads);
-  pl_variant_set(&plan->variant, "PL_RESIDENT", (int)pl_min(resident, is_heavy ? 2 : 8));
+  pl_variant_set(&plan->variant, "PL_RESIDENT", (int)pl_min(resident, is_heavy ? 2 : RESIDENT));
   plan->shared_bytes = tiles->bytes > STATIC_SHARED_BYTES ? tiles->bytes : 0;
   pl_variant_set(&plan->variant, "PL_BYTES", plan->shared_bytes ? 0 : (int)pl_max(tiles->bytes, 1));
 }

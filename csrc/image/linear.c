@@ -39,15 +39,10 @@ static pl_value add_written_out(pl_pass *pass) {
   pl_value scalar[MOST_SCALARS], sum = 0;
   for (int i = 0; i < recipe->scalars; i++)
     scalar[i] = pl_ir_read(pass->ir, PL_OP_SCALAR, pass->type, i);
-  for (int i = 0; i < recipe->scalars; i++) {
+  for (int i = 0; i < count; i++) {
     int place = place_of(list, i);
     if (recipe->detail[place / 64] >> place % 64 & 1) continue;
     pl_value sample = pl_pass_sample(pass, i / pass->columns, i % pass->columns);
-    // Some processors add in other units than they multiply.
-    int twin = count - 1 - i;
-    if (list.is_symmetric && twin != i)
-      sample = PL_EMIT(pass->ir, ADD, sample,
-                       pl_pass_sample(pass, twin / pass->columns, twin % pass->columns));
     sum = sum ? PL_EMIT(pass->ir, FMA, sample, scalar[place], sum)
               : PL_EMIT(pass->ir, MUL, sample, scalar[place]);
   }

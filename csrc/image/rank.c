@@ -44,7 +44,7 @@ pl_status pl_dilate(pl_array *out, const pl_filtering *how, pl_extent size) {
 // ---- The median of a small window, by a network that sorts each column and merges the columns.
 // Neighbouring pixels then do much of the same work, which a compiler finds and does once.
 
-enum { MOST_IN_NETWORK = 81 };
+enum { MOST_IN_NETWORK = 49 };
 
 typedef struct {
   int count;

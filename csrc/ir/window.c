@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_UNROLLED = 2500, MOST_ROUNDS = 81 }; // additions, and rounds of a whole nest
+enum { MOST_UNROLLED = 2500, MOST_ROUNDS = 80 }; // additions, and rounds of a whole nest
 
 static double rounds_of(const pl_ir *ir, const pl_instruction *loop) {
   double bound[3];

@@ -6,7 +6,7 @@
 
 #define PL_LANES(n) PL_PATCH_COLUMNS(n)
 #define PL_EACH_LANE PL_SIMD for (int lane = 0; lane < lanes; lane++)
-#define PL_UNROLLED _Pragma("GCC unroll 81")
+#define PL_UNROLLED _Pragma("GCC unroll 80")
 #define PL_PACK_LANES(T)
 #define PL_PUT(index, value) result[lane * (stage == PL_LAST ? PL_RESULTS : 1) + index] = value
 #if PL_STORED
