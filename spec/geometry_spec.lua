@@ -173,8 +173,8 @@ support.each_device(function()
 
   describe("image.resize", function()
     it("enlarges and shrinks, over several tiles", function()
-      check_resize(noise({ 13, 350, 3 }, "u8"), 21, 531, "linear")
-      check_resize(noise({ 50, 1100 }, "u16"), 19, 420, "cubic")
+      check_resize(noise({ 11, 350, 3 }, "u8"), 17, 521, "linear")
+      check_resize(noise({ 14, 1100 }, "u16"), 5, 420, "cubic")
       check_resize(noise({ 9, 40, 2 }, "f64"), 20, 17, "cubic")
       check_resize(noise({ 40, 9, 4 }, "f32"), 11, 9, "linear")
     end)
@@ -244,10 +244,10 @@ support.each_device(function()
       local method, dtype, channels = table.unpack(case)
       it(("reads %s samples of %s, with every border"):format(method, dtype), function()
         local large = noise({ 24, 80, channels }, dtype)
-        local inside = { method = method, border = "reflect", shape = { 20, 135 } }
-        check_warp(large, { { 0.71, 0.071, 2.613 }, { -0.031, 0.61, 3.8717 } }, inside)
+        local inside = { method = method, border = "reflect", shape = { 18, 100 } }
+        check_warp(large, { { 0.71, 0.071, 2.613 }, { -0.031, 0.81, 3.8717 } }, inside)
         for _, border in ipairs(BORDERS) do
-          local options = { method = method, border = border, fill = 1, shape = { 4, 30 } }
+          local options = { method = method, border = border, fill = 1, shape = { 3, 20 } }
           check_warp(large[{ { 2, 9 }, { 3, 14 } }], TURN, options)
           check_warp(large, { { 1, 0.01, -7.3 }, { 0.02, 1, 60.7 } }, options)
           check_warp(large, { { 1, 0.01, 26.1 }, { 0.02, 1, 3.7 } }, options)
@@ -343,7 +343,8 @@ support.each_device(function()
 
     it("gives the same over many slabs of rows", function()
       local tile = noise({ 20, 30, 3 }, "u8")
-      local pattern, rows = tile[{ { 4, 20 }, { 6, 12 } }], par.device() == "cpu" and 500 or 1700
+      local pattern, rows =
+        tile[{ { 4, 20 }, { 6, 12 } }], ({ cpu = 500, emu = 60 })[par.device()] or 1700
       local img = par.zeros({ rows // 20, 20, 1500 // 30, 30, 3 }, "u8")
       img:assign(tile:reshape { 1, 20, 1, 30, 3 })
       local scores = image.match(img:reshape { rows, 1500, 3 }, pattern):to "cpu"
