@@ -120,6 +120,23 @@ support.each_device(function()
       assert.same(image.sobel(blurred):eval():gt(40):totable(), edges:totable())
     end)
 
+    it("run in a graph, and at once on memory that others may write", function()
+      local img = random({ 19, 44 }, "u8"):eval()
+      local blurred, expected = par.zeros(img.shape, "u8"), windows.gaussian(img ~ 255, 2)
+      local graph <close> = par.cuda.graph(function()
+        blurred:assign(image.gaussian(img, 2))
+      end)
+      img:assign(img ~ 255)
+      graph:launch()
+      agree(expected, blurred, 0.501, "graph")
+
+      par.stats { reset = true }
+      local again = image.gaussian(img, 2) -- of storage that the graph holds
+      assert.equal(1, par.stats().launches)
+      img:assign(0)
+      agree(expected, again, 0.501, "fixed")
+    end)
+
     it("keep masks as masks, or blur them into floats", function()
       local mask = random({ 12, 20 }, "bool")
       local levels = mask:astype "u8"

@@ -99,7 +99,8 @@ function windows.agree(expected, array, tolerance, what)
     value = top and math.max(0, math.min(value, top)) or value
     local mine = got.values[i]
     if mine ~= value and (mine == mine or value == value) then
-      if type(value) == "boolean" or not (math.abs(mine - value) <= (tolerance or 0)) then
+      local is_near = type(value) == "number" and math.abs(mine - value) <= (tolerance or 0)
+      if not is_near then
         local shape = table.concat(got.shape, "x")
         error(
           ("%s, %s %s: element %d is %s, not %s"):format(what, shape, array.dtype, i, mine, value),

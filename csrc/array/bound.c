@@ -165,9 +165,18 @@ pl_status pl_node_prepare_write(pl_node *root, pl_device *device) {
   return pl_is_leaf(root) ? PL_OK : cut_to_fit(root, device);
 }
 
+// A mask of a filter's result takes less memory than that result.
+static bool narrows_stencil(const pl_node *node) {
+  for (int i = 0; i < node->edges; i++) {
+    const pl_node *operand = node->edge[i].node;
+    if (operand && operand->stencils && pl_node_bytes(operand) > pl_node_bytes(node)) return true;
+  }
+  return false;
+}
+
 // The highest first, so that each takes the chain under it along.
 static pl_status compute_stencils(pl_node *node, pl_device *device) {
-  if (pl_is_stencil(node)) return pl_node_compute(node, device);
+  if (pl_is_stencil(node) || narrows_stencil(node)) return pl_node_compute(node, device);
   for (int i = 0; node->stencils && i < node->edges; i++)
     if (node->edge[i].node) PL_TRY(compute_stencils(node->edge[i].node, device));
   node->stencils = 0;

@@ -3,6 +3,21 @@
 #include "array/plan.h"
 #include "array/typing.h"
 
+static _Thread_local struct {
+  int depth;
+  bool cannot_wait;
+} statement;
+
+void pl_begin_statement(void) { statement.depth++; }
+
+pl_status pl_end_statement(pl_array *out, pl_status status) {
+  if (--statement.depth > 0 || !statement.cannot_wait) return status;
+  statement.cannot_wait = false;
+  if (status == PL_OK) status = pl_array_eval(out);
+  if (status != PL_OK) pl_array_release(out);
+  return status;
+}
+
 pl_status pl_node_publish(pl_array *out, pl_node *node, pl_array *const *operands, bool can_wait) {
   if (!node) return pl_out_of_memory();
   pl_device *device = NULL;
@@ -23,7 +38,10 @@ pl_status pl_node_publish(pl_array *out, pl_node *node, pl_array *const *operand
     can_wait &= !array->storage || !pl_storage_is_fixed(array->storage);
   }
   if (status == PL_OK) status = pl_node_bound(node, device);
-  if (status == PL_OK && !can_wait) status = pl_array_eval(out);
+  if (!can_wait && statement.depth > 0)
+    statement.cannot_wait = true;
+  else if (status == PL_OK && !can_wait)
+    status = pl_array_eval(out);
   if (status != PL_OK) pl_array_release(out);
   return status;
 }

@@ -48,6 +48,7 @@ pl_status pl_array_stencil(pl_array *out, const pl_bound_routine *bound, pl_outl
   pl_array ready[PL_MAX_INPUTS], *operands[PL_MAX_INPUTS];
   pl_status status = PL_OK;
   int made = 0;
+  pl_begin_statement();
   for (; made < count && status == PL_OK; made++) {
     ready[made].storage = NULL;
     ready[made].pending = NULL;
@@ -57,5 +58,5 @@ pl_status pl_array_stencil(pl_array *out, const pl_bound_routine *bound, pl_outl
   }
   if (status == PL_OK) status = pl_array_map(out, bound, outlet, &shape, operands, count);
   for (int i = 0; i < made; i++) pl_array_release(&ready[i]);
-  return status;
+  return pl_end_statement(out, status);
 }

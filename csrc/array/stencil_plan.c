@@ -111,9 +111,11 @@ pl_status pl_write_stencils(pl_node *root, pl_buffer *buffer, pl_dtype type,
     pl_find_pipeline(&pipeline, &planner.job.stencil, root, buffer->device);
     if (pipeline.dims > 0 && !pipeline.obstacle &&
         (!pl_shape_equal(&layout->shape, shape) || pl_lies_across(layout, shape, pipeline.dims)))
-      pipeline.obstacle = root;
-    if (!pipeline.obstacle) break;
-    PL_TRY(pl_node_compute(pipeline.obstacle, buffer->device));
+      PL_TRY(pl_node_compute(root, buffer->device));
+    else if (pipeline.obstacle)
+      PL_TRY(pl_node_compute(pipeline.obstacle, buffer->device));
+    else
+      break;
   }
   *is_done = pipeline.dims > 0;
   if (!*is_done) return PL_OK;

@@ -2,15 +2,10 @@
 
 #include "core/util.h"
 
-PL_EMBED(pl_gpu_count_channel_text, "cuda/kernels/channel.h");
-PL_EMBED(pl_gpu_count_abi_text, "cuda/kernels/schedule_abi.h");
-PL_EMBED(pl_gpu_count_shared_text, "cuda/kernels/schedule.cuh");
-PL_EMBED(pl_gpu_count_packs_text, "cuda/kernels/packs.cuh");
 PL_EMBED(pl_gpu_count_text, "cuda/kernels/count.cu");
 
-static const char *const schedule[] = {pl_gpu_count_channel_text, pl_gpu_count_abi_text,
-                                       pl_gpu_count_shared_text,  pl_gpu_count_packs_text,
-                                       pl_gpu_count_text,         0};
+static const char *const schedule[] = {PL_GPU_SHARED_TEXTS, pl_gpu_packs_text, pl_gpu_count_text,
+                                       0};
 
 enum {
   THREADS = 1024,

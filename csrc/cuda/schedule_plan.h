@@ -31,7 +31,8 @@ int pl_gpu_plan_packs(const pl_job *job, pl_gpu_plan *plan, const char *const *s
                       int bytes);
 
 // What the other schedules share with those.
-extern const char pl_gpu_channel_text[], pl_gpu_abi_text[], pl_gpu_shared_text[];
+extern const char pl_gpu_channel_text[], pl_gpu_abi_text[], pl_gpu_shared_text[],
+    pl_gpu_packs_text[];
 #define PL_GPU_SHARED_TEXTS pl_gpu_channel_text, pl_gpu_abi_text, pl_gpu_shared_text
 // Starts the variant, and the arguments with the uniforms and the data.
 void pl_gpu_start_plan(pl_gpu_plan *plan, const pl_job *job, const char *const *schedule);

@@ -1,5 +1,6 @@
 #include "image/pass.h"
 
+#include "array/expression.h"
 #include "array/stencil.h"
 #include "core/util.h"
 
@@ -164,10 +165,10 @@ pl_status pl_separate(pl_array *out, const pl_filtering *how, pl_extent size,
   if (size.rows == 1 || size.columns == 1)
     return one_axis(out, how->image, how, size, true, context);
   pl_array between = {0};
-  PL_TRY(one_axis(&between, how->image, how, (pl_extent){size.rows, 1, size.mirrored}, false,
-                  context));
-  pl_status status =
-      one_axis(out, &between, how, (pl_extent){1, size.columns, size.mirrored}, true, context);
+  pl_extent down = {size.rows, 1, size.mirrored}, across = {1, size.columns, size.mirrored};
+  pl_begin_statement();
+  pl_status status = one_axis(&between, how->image, how, down, false, context);
+  if (status == PL_OK) status = one_axis(out, &between, how, across, true, context);
   pl_array_release(&between);
-  return status;
+  return pl_end_statement(out, status);
 }

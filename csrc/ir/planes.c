@@ -13,10 +13,8 @@ static int64_t layers_of(const pl_plane *plane) {
 // A plane covers what its readers cover, and their reach.
 static void find_regions(const pl_stencil *stencil, pl_tiles *tiles) {
   pl_rectangle end[PL_MAX_PLANES];
-  for (int n = 0; n < stencil->planes; n++) {
-    tiles->region[n] = (pl_region){0};
-    end[n] = tiles->tile;
-  }
+  for (int n = 0; n < PL_MAX_PLANES; n++) end[n] = tiles->tile;
+  for (int n = 0; n < stencil->planes; n++) tiles->region[n] = (pl_region){0};
   for (int n = stencil->planes - 1, next = stencil->reads - 1; n >= 0; n--) {
     pl_region *own = &tiles->region[n];
     own->left = round_up(own->left, tiles->alignment);

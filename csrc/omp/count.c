@@ -3,18 +3,14 @@
 #include "core/util.h"
 
 #include "omp/kernels/count_plan.h"
+#include "omp/schedule.h"
 
 #include <omp.h>
 
-PL_EMBED(pl_count_channel_text, "omp/kernels/channel.h");
-PL_EMBED(pl_count_tiling_text, "omp/kernels/plan.h");
-PL_EMBED(pl_count_tiles_text, "omp/kernels/tiles.h");
 PL_EMBED(pl_count_plan_text, "omp/kernels/count_plan.h");
 PL_EMBED(pl_count_text, "omp/kernels/count.c");
 
-static const char *const schedule[] = {pl_count_channel_text, pl_count_tiling_text,
-                                       pl_count_tiles_text,   pl_count_plan_text,
-                                       pl_count_text,         0};
+static const char *const schedule[] = {PL_CPU_SHARED_TEXTS, pl_count_plan_text, pl_count_text, 0};
 
 enum {
   CACHED_COUNTERS = 4 << 10, // leave room in the first cache for a second hardware thread

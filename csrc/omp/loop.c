@@ -1,18 +1,17 @@
 #include "omp/loop.h"
 
 #include "core/util.h"
+#include "omp/schedule.h"
 #include "omp/team.h"
 
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
-PL_EMBED(pl_loop_channel_text, "omp/kernels/channel.h");
 PL_EMBED(pl_loop_plan_text, "omp/kernels/loop_plan.h");
-PL_EMBED(pl_loop_states_text, "omp/kernels/states.h");
 PL_EMBED(pl_loop_text, "omp/kernels/loop.c");
 
-static const char *const schedule[] = {pl_loop_channel_text, pl_loop_plan_text, pl_loop_states_text,
+static const char *const schedule[] = {pl_cpu_channel_text, pl_loop_plan_text, pl_cpu_states_text,
                                        pl_loop_text, 0};
 
 void pl_cpu_loop_variant(const pl_job *job, pl_variant *variant) {

@@ -13,7 +13,7 @@ void pl_cpu_tile_inputs(const pl_job *job, pl_tiling *tiling, pl_variant *varian
 
 // What the other schedules share with those.
 extern const char pl_cpu_channel_text[], pl_cpu_plan_text[], pl_cpu_tiles_text[],
-    pl_cpu_stream_text[];
+    pl_cpu_states_text[], pl_cpu_stream_text[];
 #define PL_CPU_SHARED_TEXTS pl_cpu_channel_text, pl_cpu_plan_text, pl_cpu_tiles_text
 // Sets a list with each operand's stride along the axis, where that is small enough to compile in.
 void pl_compile_strides(pl_variant *variant, const char *name, const pl_job *job,

@@ -4,7 +4,7 @@
 local image = {}
 
 ---@class parlua.FilterOptions
----@field border? parlua.Border What lies beyond the edges, as in `scipy.ndimage`. The default is `"reflect"`.
+---@field border? parlua.Border What lies beyond the edges. The default is `"reflect"`.
 ---@field fill? number|boolean The value of a constant border. The default is 0.
 
 ---@class parlua.HarrisOptions
@@ -107,8 +107,8 @@ function image.convolve(img, weights, options) end
 ---@return parlua.Array
 function image.sobel(img, options) end
 
----Blurs within regions and keeps their edges: a neighbour counts less the further away it is, and the
----more its colour differs.
+---Blurs within regions and keeps their edges: a neighbour counts less the further away it is, and
+---the more its colour differs.
 ---
 ---```lua
 ---local img = par.array({ { 10, 14, 10, 200, 204 } }, "u8")
@@ -116,12 +116,12 @@ function image.sobel(img, options) end
 ---```
 ---@param img parlua.Array
 ---@param sigma_space number In pixels. The window is round, and reaches 1.5 times as far.
----@param sigma_range number In the image's levels, for the sum of the channels' absolute differences.
+---@param sigma_range number In the image's levels. The channels' differences are added up.
 ---@param options? parlua.FilterOptions
 ---@return parlua.Array
 function image.bilateral(img, sigma_space, sigma_range, options) end
 
----Returns Harris's measure of `image.gray(img)` as floats: positive at corners, negative along edges.
+---Returns Harris's measure of `image.gray(img)` as floats: above 0 at corners, below 0 at edges.
 ---
 ---```lua
 ---local img = par.zeros({ 9, 9 }, "u8")

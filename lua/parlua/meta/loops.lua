@@ -75,10 +75,10 @@ function par.reduce(fn, start, a, options) end
 ---@alias parlua.Border "reflect"|"mirror"|"nearest"|"wrap"|"constant"
 
 ---@class parlua.StencilOptions: parlua.MapOptions
----@field border? parlua.Border What lies beyond the edges, as in `scipy.ndimage`. The default is `"reflect"`.
+---@field border? parlua.Border What lies beyond the edges. The default is `"reflect"`.
 ---@field fill? number|boolean The value of a constant border. The default is 0.
 ---@field radius? integer The greatest offset, where the function does not show it.
----@field dims? integer How many axes a window has. The default is 2, or 1 for a list; a volume says 3.
+---@field dims? integer A window's axes: by default 2, or 1 for a list. A volume says 3.
 
 ---Compiles `fn` and runs it for each sample of its inputs. It is given each array as a function:
 ---`p(dy, dx)` reads a neighbour in the current channel. If it reads `p(dy, dx, c)` it runs once a
@@ -92,6 +92,6 @@ function par.reduce(fn, start, a, options) end
 ---end, grid, { border = "nearest" }))
 ---```
 ---@param fn function
----@param ... parlua.Operand|parlua.StencilOptions Up to 16 arrays and numbers, and last any options.
+---@param ... parlua.Operand|parlua.StencilOptions Up to 16 arrays and numbers, then any options.
 ---@return parlua.Array ...
 function par.stencil(fn, ...) end
