@@ -98,6 +98,13 @@ support.each_device(function()
       local options = { border = "mirror" }
       local expected = windows.bilateral(grey, 4, 3, 0.2, options)
       agree(expected, image.bilateral(grey, 3, 0.2, options), 1e-6, "grey")
+      grey[4][7] = 1e30
+      agree(
+        windows.bilateral(grey, 4, 3, 0.2, options),
+        image.bilateral(grey, 3, 0.2, options),
+        1e-6,
+        "step"
+      )
     end)
 
     it("find corners", function()
@@ -129,6 +136,16 @@ support.each_device(function()
       img:assign(img ~ 255)
       graph:launch()
       agree(expected, blurred, 0.501, "graph")
+
+      local shifted, wide = par.zeros(img.shape, "u8"), par.zeros(img.shape, "u8")
+      par.cuda
+        .graph(function()
+          shifted:assign(image.correlate(img, { { 0, 0, 1 } }))
+          wide:assign(image.gaussian(img, { 0, 16 }))
+        end)
+        :launch()
+      agree(windows.correlate(img, { { 0, 0, 1 } }), shifted, 0, "weights in a graph")
+      agree(windows.gaussian(img, { 0, 16 }), wide, 0.501, "a table in a graph")
 
       par.stats { reset = true }
       local again = image.gaussian(img, 2) -- of storage that the graph holds

@@ -90,6 +90,37 @@ support.each_device(function()
       end
     end)
 
+    it("writes short loops out, with their tables, lists and breaks", function()
+      local img, side, offsets = random({ 7, 20 }, "u8"), 3.0, { { -1, 0 }, { 2, 1 }, { 0, -3 } }
+      local function fn(p)
+        local sorted, sum, i = {}, 0, -2
+        for dx = -(side - 1) / 2, (side - 1) / 2 do
+          sorted[#sorted + 1] = p(0, dx)
+        end
+        for last = #sorted - 1, 1, -1 do
+          for k = 1, last do
+            if sorted[k] > sorted[k + 1] then
+              sorted[k], sorted[k + 1] = sorted[k + 1], sorted[k]
+            end
+          end
+        end
+        for k = 1, #offsets do
+          local step = { offsets[k][1], offsets[k][2] }
+          if p(step[1], step[2]) > 200 then
+            break
+          end
+          sum = sum + p(step[2], step[1])
+        end
+        while i <= 2 do
+          sum, i = sum + p(i, 0), i + 1
+        end
+        return sum / 4 + 1000 * sorted[2]
+      end
+      check(fn, { img })
+      side, offsets[4] = 5.0, { 4, 4 }
+      check(fn, { img })
+    end)
+
     it("runs long loops, with branches and early ends", function()
       local img = random({ 12, 40 }, "f64")
       check(function(p)
@@ -304,6 +335,15 @@ describe("par.stencil", function()
       end, { img }, { border = border }, true)
     end
     assert.equal(2 * 5 * 12, calls)
+    local function bright(p)
+      calls = calls + 1
+      return p(0, 2) > 0.5
+    end
+    local ones = par.ones { 1, 2 }
+    assert.same({ { 1, 1 } }, par.stencil(bright, ones, { dtype = "u8" }):totable())
+    support.fails(function()
+      par.stencil(bright, ones, { radius = 1 })
+    end, "beyond the radius, 1")
   end)
 
   it("gives an empty array for one", function()
@@ -324,6 +364,7 @@ describe("par.stencil", function()
       ["par.stencil(smooth, img, {border = 'clamp'})"] = "reflect",
       ["par.stencil(smooth, img, {fill = 1})"] = 'expected border = "constant"',
       ["par.stencil(smooth, img, {border = 'constant', fill = -1})"] = "fill",
+      ["par.stencil(smooth, img, {border = 'constant', fill = (1 << 53) + 1})"] = "holds exactly",
       ["par.stencil(smooth, img, {radius = -1})"] = "radius: expected 0 to",
       ["par.stencil(smooth, img, {reach = 1})"] = "reach",
     })

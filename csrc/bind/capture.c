@@ -196,7 +196,9 @@ static bool still_fits(lua_State *L, const pl_translation *translation, pl_compi
   const pl_capture *capture = translation->capture;
   for (int i = 1; i < translation->captures; i++) {
     take_step(L, out->base, i, &capture[i], &out->found[i]);
-    if (memcmp(&out->found[i].guard, &capture[i].guard, sizeof(pl_guard)) != 0) return false;
+    if (memcmp(&out->found[i].guard, &capture[i].guard, sizeof(pl_guard)) != 0 ||
+        (capture[i].is_pinned && out->found[i].number.u64 != capture[i].number.u64))
+      return false;
   }
   // Which names are one variable matters only if some are written.
   for (int i = 0; i < translation->outcomes; i++) {

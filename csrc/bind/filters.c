@@ -1,6 +1,7 @@
 // The window filters of par.image.
 #include "image/filters.h"
 #include "bind/compiled.h"
+#include "bind/cuda_object.h"
 #include "omp/cpu.h"
 
 #include <math.h>
@@ -83,13 +84,27 @@ static int filter_median(lua_State *L) { return by_size(L, "median", pl_median);
 static int filter_erode(lua_State *L) { return by_size(L, "erode", pl_erode); }
 static int filter_dilate(lua_State *L) { return by_size(L, "dilate", pl_dilate); }
 
+static int read_table(lua_State *L) {
+  pl_push_from_table(L, 1, PL_F64, pl_cpu_device());
+  return 1;
+}
+
+// The numbers become arguments of the kernel, so reading them is no step of a graph.
+static pl_array *push_table(lua_State *L, int index) {
+  if (!pl_is_recording()) return pl_push_from_table(L, index, PL_F64, pl_cpu_device());
+  lua_pushcfunction(L, read_table);
+  lua_pushvalue(L, index);
+  pl_call_in(L, 1, (pl_aside){0});
+  return pl_to_handle(L, -1);
+}
+
 // Pushes the weights as dense f64 on the host.
 static pl_array *check_weights(lua_State *L, int index) {
   pl_device *cpu = pl_cpu_device();
   pl_array *given = pl_test_array(L, index);
   if (!given && !lua_istable(L, index))
     pl_expected(L, index, "weights", "a table of rows, or an array");
-  pl_array *weights = given ? pl_push_array(L) : pl_push_from_table(L, index, PL_F64, cpu);
+  pl_array *weights = given ? pl_push_array(L) : push_table(L, index);
   const pl_shape *shape = &(given ? given : weights)->layout.shape;
   if (shape->ndim != 2 || pl_shape_size(shape) == 0 || pl_shape_size(shape) > MOST_WEIGHTS ||
       pl_max(shape->extent[0], shape->extent[1]) > LARGEST_WINDOW)

@@ -9,6 +9,9 @@ void pl_opt_border(lua_State *L, int options, pl_border *border, double *fill) {
   *fill = 0;
   if (pl_push_option(L, options, "fill")) {
     *fill = lua_isboolean(L, -1) ? lua_toboolean(L, -1) : pl_check_number(L, -1, "fill");
+    if (lua_isinteger(L, -1) &&
+        pl_scalar_cast((pl_scalar){.f64 = *fill}, PL_F64, PL_I64).i64 != lua_tointeger(L, -1))
+      pl_expected(L, -1, "fill", "a number that a float holds exactly, or math.maxinteger");
     if (*border != PL_CONSTANT)
       pl_error(L, "fill: expected border = \"constant\" with it, got \"%s\"",
                pl_border_names[*border]);

@@ -1,13 +1,15 @@
 // Calls of C functions, other than the maths.
 #include "compile/translator.h"
 
+#include "core/util.h"
+
 #include <string.h>
 
 static void call_error(pl_translator *t, const pl_term *values) {
   pl_literal level = {.number = {1}};
   if (values[1].species != V_NIL && (!pl_as_key(t, values[1], &level) || level.text))
     pl_refuse(t, "cannot compile error with a level that is not a constant");
-  pl_speak(t, PL_OP_FAIL, level.number.i64 > 0 ? (int)(level.number.i64 > 1) + 1 : 0, values[0]);
+  pl_speak(t, PL_OP_FAIL, (int)pl_min(pl_max(level.number.i64, 0), PL_MAX_CELLS), values[0]);
 }
 
 // The message is made on the failing path alone, as making it may have checks of its own.

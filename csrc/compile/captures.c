@@ -70,7 +70,7 @@ pl_term pl_term_of_capture(pl_translator *t, int capture) {
   case PL_IS_NIL: return (pl_term){V_NIL, .id = capture};
   case PL_IS_BOOLEAN: return pl_term_of(t, pl_truth(t, found->guard.flag));
   case PL_IS_INTEGER: return pl_term_of(t, pl_scalar_from(t, number, PL_I64));
-  case PL_IS_FLOAT: return pl_term_of(t, pl_cast(t, pl_scalar_from(t, number, PL_F64), t->real));
+  case PL_IS_FLOAT: return pl_term_of(t, pl_scalar_from(t, number, t->real));
   case PL_IS_STRING:
     return pl_term_of_literal(t, &(pl_literal){PL_IS_STRING, {found->size}, found->text});
   case PL_IS_ARRAY: return pl_whole_array(t, capture);

@@ -68,7 +68,9 @@ typedef struct {
   int64_t index;    // from 1
   const char *name; // a field's key; otherwise only for messages
   pl_guard guard;
-  int twin;           // the first capture of the same variable
+  int twin;       // the first capture of the same variable
+  bool is_pinned; // the translation also assumes that it is this `number`
+  pl_scalar number;
   bool read, written; // whether the kernel reaches an array's elements
 } pl_capture;
 

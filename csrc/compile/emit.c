@@ -162,6 +162,10 @@ static pl_value fold(pl_translator *t, pl_op op, const pl_value *operands) {
   case PL_OP_ADD: return pl_integer(t, (int64_t)(a.u64 + b.u64));
   case PL_OP_SUB: return pl_integer(t, (int64_t)(a.u64 - b.u64));
   case PL_OP_MUL: return pl_integer(t, (int64_t)(a.u64 * b.u64));
+  case PL_OP_LT: return pl_truth(t, a.i64 < b.i64);
+  case PL_OP_LE: return pl_truth(t, a.i64 <= b.i64);
+  case PL_OP_GT: return pl_truth(t, a.i64 > b.i64);
+  case PL_OP_GE: return pl_truth(t, a.i64 >= b.i64);
   case PL_OP_EQ: return pl_truth(t, a.i64 == b.i64);
   case PL_OP_NE: return pl_truth(t, a.i64 != b.i64);
   default: return 0;

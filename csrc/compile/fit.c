@@ -11,7 +11,11 @@ void pl_call_scalars(const pl_translation *translation, const pl_call *call, pl_
     const pl_source *source = &body->source[i];
     const pl_found *found = &call->found[source->capture];
     switch (source->part) {
-    case PL_ITS_NUMBER: scalars[i] = found->number; break;
+    case PL_ITS_NUMBER:
+      scalars[i] = found->guard.sort == PL_IS_FLOAT && translation->request.single
+                       ? pl_scalar_cast(found->number, PL_F64, PL_F32)
+                       : found->number;
+      break;
     case PL_ITS_ADDRESS: scalars[i].u64 = (uintptr_t)found->data; break;
     case PL_ITS_EXTENT: scalars[i].i64 = found->layout->shape.extent[source->axis]; break;
     case PL_ITS_STRIDE: scalars[i].i64 = found->layout->stride[source->axis]; break;
@@ -71,7 +75,10 @@ static pl_key key_of(const pl_fitting *fitting) {
     pl_scalar scalar = fitting->scalars[i];
     if (source->part == PL_ITS_ADDRESS) continue;
     if (source->part == PL_ITS_NUMBER && found[source->capture].guard.sort == PL_IS_FLOAT)
-      words[count++] = source->steers && pl_is_whole_number(scalar.f64) ? scalar.i64 : -1;
+      words[count++] = source->steers && pl_is_whole_number(
+                                             translation->request.single ? scalar.f32 : scalar.f64)
+                           ? scalar.i64
+                           : -1;
     else
       words[count++] = source->steers ? scalar.i64 : pl_is_small(scalar.i64);
   }

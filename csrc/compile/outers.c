@@ -294,7 +294,7 @@ static void emit_start(pl_translator *t, const pl_term *final) {
     } else if (type == PL_BOOL) {
       start = pl_ir_number(tail, type, old->flag);
     } else {
-      pl_dtype given = old->sort == PL_IS_FLOAT ? PL_F64 : PL_I64;
+      pl_dtype given = old->sort == PL_IS_FLOAT ? t->real : PL_I64;
       pl_value scalar =
           pl_scalar_from(t, (pl_source){own->capture, PL_ITS_NUMBER, 0, false}, given);
       start = pl_ir_cast(

@@ -147,9 +147,38 @@ static void skip_if_clipped(pl_translator *t, const pl_value *bounds, pl_term li
   pl_branch(t, OPERATE(t, WHERE, rises, too_low, too_high), true, after, untested);
 }
 
+static void run_until(pl_translator *t, int end);
+
+// Each round has a site of its own, so that its tables are its own.
+static void unroll_for(pl_translator *t, const pl_bytecode *code, const pl_rounds *rounds) {
+  pl_frame *frame = t->now.frame;
+  int first = frame->pc + 1, last = code->wide - 1;
+  uint64_t site = frame->site;
+  for (int round = 0; round < rounds->count && t->now.path.block; round++) {
+    *pl_register(t, code->a + 3) = pl_counter_of_round(t, rounds, round);
+    frame->site = pl_site_in(site, (uint64_t)first << 32 | (uint64_t)round);
+    frame->pc = first;
+    run_until(t, last);
+    pl_arrive(t);
+    for (int pc = first; pc <= last; pc++) {
+      frame->jumps[pc] = NULL;
+      frame->loop[2 * (size_t)pc] = frame->loop[2 * pc + 1] = NULL;
+    }
+    frame->float_loop = -1;
+  }
+  frame->site = site;
+  frame->pc = last;
+  t->now.unrolling = rounds->before;
+}
+
 static void start_for(pl_translator *t, const pl_bytecode *code) {
   pl_frame *frame = t->now.frame;
   pl_term *loop = pl_register(t, code->a);
+  pl_rounds rounds;
+  if (pl_plan_rounds(t, loop, &rounds)) {
+    unroll_for(t, code, &rounds);
+    return;
+  }
   bool counts = loop[0].species == V_INTEGER && loop[2].species == V_INTEGER;
   pl_value bounds[3];
   for (int i = 0; i < 3; i++) {
@@ -342,10 +371,10 @@ static void run_instruction(pl_translator *t, const pl_bytecode *code) {
   }
 }
 
-static void run_frame(pl_translator *t, pl_frame *frame) {
-  const pl_prototype *prototype = frame->closure->prototype;
-  for (; frame->pc < prototype->count; frame->pc++) {
-    const pl_bytecode *code = &prototype->code[frame->pc];
+static void run_until(pl_translator *t, int end) {
+  pl_frame *frame = t->now.frame;
+  for (; frame->pc < end; frame->pc++) {
+    const pl_bytecode *code = &frame->closure->prototype->code[frame->pc];
     pl_arrive(t);
     if (t->now.path.block && (code->starts_loop || frame->float_loop == frame->pc))
       pl_open_loop(t, frame->pc, NULL);
@@ -354,8 +383,6 @@ static void run_frame(pl_translator *t, pl_frame *frame) {
     else if (t->now.path.block)
       run_instruction(t, code);
   }
-  leave_scope(t, 0, true);
-  pl_arrive(t);
 }
 
 int pl_call_term(pl_translator *t, pl_term callee, pl_term values[PL_MAX_VALUES], int count) {
@@ -394,7 +421,9 @@ int pl_call_term(pl_translator *t, pl_term callee, pl_term values[PL_MAX_VALUES]
     t->now.path.cell[cell] = index < prototype->parameters ? values[index] : (pl_term){0};
   }
   t->now.frame = &frame;
-  run_frame(t, &frame);
+  run_until(t, prototype->count);
+  leave_scope(t, 0, true);
+  pl_arrive(t);
   memcpy(values, pl_register(t, 0), (size_t)frame.results * sizeof *values);
   t->now.frame = caller;
   t->now.cells = frame.base;

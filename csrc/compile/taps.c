@@ -13,7 +13,8 @@ static pl_value offset_of(pl_translator *t, pl_term term) {
   int radius = t->out->request.radius;
   pl_value offset = pl_as_whole(t, term, "use as a stencil's offset",
                                 "stencil: expected a whole number as an offset, got %L");
-  if (radius < 0) return offset;
+  // A value of its own has the range that the tests on the way here leave it.
+  if (radius < 0) return OPERATE(t, ADD, offset, pl_integer(t, 0));
   return confined(t, offset, pl_integer(t, -radius), pl_integer(t, radius),
                   "stencil: the offset %d is beyond the radius, %d");
 }
@@ -23,10 +24,13 @@ static pl_value channel_of(pl_translator *t, pl_term term, pl_value channels) {
   pl_value one = pl_integer(t, 1);
   pl_value channel = pl_as_whole(t, term, "use as a channel",
                                  "stencil: expected a whole number as a channel, got %L");
-  return OPERATE(
-      t, SUB,
-      confined(t, channel, one, channels, "stencil: channel %d is out of range: the input has %d"),
-      one);
+  return OPERATE(t, SUB,
+                 confined(t, channel, one, channels,
+                          t->out->request.dims == 2
+                              ? "stencil: channel %d is out of range: the input has %d; a volume "
+                                "needs the option dims = 3"
+                              : "stencil: channel %d is out of range: the input has %d"),
+                 one);
 }
 
 pl_term pl_call_input(pl_translator *t, pl_term input, const pl_term *arguments, int count) {

@@ -109,6 +109,7 @@ static void attempt(pl_translator *t) {
   t->now.path = (pl_path){memset(t->cell, 0, (size_t)t->field_room * sizeof *t->cell),
                           PL_NEW(t, pl_block), NO_SIDE};
   t->now.cells = t->field_room;
+  t->now.captures_before = t->out->captures;
 
   for (int i = 0; i <= t->out->request.arguments; i++) argument(t, i);
   pl_term function = pl_term_of_capture(t, 0), values[PL_MAX_VALUES] = {0};
@@ -174,6 +175,14 @@ static pl_status translate(pl_translator *t) {
     attempt(t);
   }
   if (!t->now.error) return conclude(t);
+  // Unrolling must refuse nothing that a loop would accept.
+  if (t->unrolls && t->has_unrolled) {
+    t->unrolls = false;
+    memset(t->lessons, 0, sizeof t->lessons);
+    t->attempts = t->offers = 0;
+    t->offer = NULL;
+    pl_start_over(t);
+  }
   pl_set_message("%s", t->now.error);
   return PL_FAILED_THERE;
 }
@@ -188,6 +197,7 @@ pl_status pl_translate(pl_translation *out, const pl_request *request, const cha
   t->body = body;
   t->environment = environment;
   t->last = last;
+  t->unrolls = request->purpose == PL_FOR_STENCIL;
   t->real = request->single ? PL_F32 : PL_F64;
   body->arena.escape = body->lasting.escape = &t->escape;
   pl_status status = translate(t);

@@ -125,6 +125,12 @@ typedef struct pl_lesson {
   struct pl_lesson *next;
 } pl_lesson;
 
+// The nest of loops that is being unrolled.
+typedef struct {
+  pl_lesson *outermost; // NULL if there is none; `learned` once that loop must stay rolled
+  int rounds;
+} pl_unrolling;
+
 enum { PL_MAX_CELLS = 4096, PL_SPARE_REGISTERS = 2 * PL_MAX_RESULTS, PL_BUCKETS = 256 };
 
 typedef struct {
@@ -141,6 +147,7 @@ typedef struct {
   pl_lesson *lessons[PL_BUCKETS];
   pl_lesson **offer;
   int offers, originals; // the second counts the tables that have stand-ins
+  bool unrolls, has_unrolled;
   int attempts, outers, field_room;
   pl_outer outer[PL_MAX_FIELDS / 2];
 
@@ -153,6 +160,8 @@ typedef struct {
     pl_path path;
     int fields, cells;
     int epoch, loops;
+    pl_unrolling unrolling;
+    int captures_before; // that earlier attempts took
     pl_contest contest;
     unsigned has_led;       // a bit for each outer variable that a test has reduced
     bool takes_own_channel; // a stencil has read an input with channels, and named none
@@ -252,6 +261,19 @@ pl_value pl_open_loop(pl_translator *t, int pc, const pl_value *bounds);
 // Whether the numeric `for` whose FORPREP is at `pc` has been opened with integers.
 bool pl_in_for(const pl_translator *t, int pc);
 void pl_close_for(pl_translator *t, int pc);
+
+// ---- unroll.c
+
+typedef struct {
+  int64_t first, step;
+  int count;
+  bool is_real;
+  pl_unrolling before; // to restore after the last round
+} pl_rounds;
+// Whether to unroll the numeric `for` at the current pc, which has this first value, limit and
+// step.
+bool pl_plan_rounds(pl_translator *t, const pl_term *bounds, pl_rounds *rounds);
+pl_term pl_counter_of_round(pl_translator *t, const pl_rounds *rounds, int round);
 
 // ---- outers.c: reductions and other writes to outer variables
 

@@ -75,7 +75,8 @@ static pl_status make_table(pl_array *table, weights list, pl_dtype type, pl_dev
     pl_scalar_store((char *)pl_array_data(&on_host) + (int64_t)i * pl_dtype_size(type), type,
                     pl_scalar_cast(weight, PL_F64, type));
   }
-  pl_status status = pl_array_dense(table, &on_host, device);
+  pl_status status =
+      device->addressable ? pl_array_view(table, &on_host) : pl_array_copy(table, &on_host, device);
   pl_array_release(&on_host);
   return status;
 }

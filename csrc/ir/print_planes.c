@@ -17,6 +17,7 @@ typedef struct {
   pl_printer printer;
   const pl_instruction *code;
   place *at;
+  bool branches;
 } stage;
 
 static bool is_label_or_jump(pl_op op) { return op >= PL_OP_LABEL && op <= PL_OP_JUMP_IF; }
@@ -93,18 +94,32 @@ static void declare_values(stage *self) {
   }
 }
 
-static void print_some(stage *self, pl_value first, pl_value end, bool varying) {
+// The parts of a run, in the order that they are printed. A fixed tap is safe anywhere, and a
+// branch with no load in it can become a choice between vectors.
+typedef enum { DECLARED, SHARED, EARLY_TAP, EACH_LANE } part;
+
+static part part_of(const stage *self, pl_value at) {
+  const pl_instruction *it = &self->code[at];
+  pl_product makes = pl_ops[it->op].makes;
+  if (makes == PL_MAKES_UNIFORM || makes == PL_MAKES_STORAGE) return DECLARED;
+  bool is_early = it->op == PL_OP_TAP && self->branches;
+  for (int i = 0; is_early && i < 3; i++)
+    is_early = self->code[it->operand[i]].op == PL_OP_CONSTANT;
+  return is_early ? EARLY_TAP : self->at[at].varies ? EACH_LANE : SHARED;
+}
+
+static void print_run(stage *self, pl_value first, pl_value end) {
+  pl_printer *printer = &self->printer;
   bool is_open = false;
-  for (pl_value at = first; at < end; at++) {
-    pl_product makes = pl_ops[self->code[at].op].makes;
-    if (self->at[at].varies != varying || makes == PL_MAKES_UNIFORM || makes == PL_MAKES_STORAGE)
-      continue;
-    if (varying && !is_open)
-      fprintf(self->printer.out, "%*sPL_EACH_LANE {\n", 2 * self->printer.depth++, "");
-    is_open = varying;
-    pl_print_statement(&self->printer, at, false);
-  }
-  if (is_open) fprintf(self->printer.out, "%*s}\n", 2 * --self->printer.depth, "");
+  for (part wanted = SHARED; wanted <= EACH_LANE; wanted++)
+    for (pl_value at = first; at < end; at++) {
+      if (part_of(self, at) != wanted) continue;
+      if (wanted > SHARED && !is_open)
+        fprintf(printer->out, "%*sPL_EACH_LANE {\n", 2 * printer->depth++, "");
+      is_open = wanted > SHARED;
+      pl_print_statement(printer, at, false);
+    }
+  if (is_open) fprintf(printer->out, "%*s}\n", 2 * --printer->depth, "");
 }
 
 static void print_stage(stage *self, int number, const pl_plane *plane) {
@@ -112,7 +127,8 @@ static void print_stage(stage *self, int number, const pl_plane *plane) {
   const char *type = pl_c_type(plane->type);
   fprintf(printer->out, "\nPL_STAGE(%d, %s) {\n  PL_BEGIN_STAGE(%d)\n", number, type, number);
   if (plane->compares_only) fprintf(printer->out, "  PL_PACK_LANES(%s)\n", type);
-  bool may_share = plane->loops && pl_function_uses(printer, PL_OP_JUMP_IF, PL_OP_JUMP_IF);
+  self->branches = pl_function_uses(printer, PL_OP_JUMP_IF, PL_OP_JUMP_IF);
+  bool may_share = plane->loops && self->branches;
   if (plane->is_guarded ||
       !((may_share && lanes_keep_together(self, true)) || lanes_keep_together(self, false)))
     for (pl_value at = printer->first; at < printer->end; at++)
@@ -121,8 +137,7 @@ static void print_stage(stage *self, int number, const pl_plane *plane) {
   declare_values(self);
   for (pl_value first = printer->first, at = first; at <= printer->end; at++) {
     if (at < printer->end && !self->at[at].is_edge) continue;
-    print_some(self, first, at, false);
-    print_some(self, first, at, true);
+    print_run(self, first, at);
     if (at < printer->end) pl_print_statement(printer, at, false);
     first = at + 1;
   }

@@ -20,6 +20,7 @@ static const char *const schedule[] = {PL_CPU_SHARED_TEXTS,
 enum {
   VECTOR_BYTES = 64,
   MOST_BYTES = 16 << 20, // of planes; a wider window reads the inputs at each tap
+  TILE_COST = 1 << 30,   // Ctrl-C is seen between tiles
   FIRST_CACHE = 36 << 10,
 };
 
@@ -81,6 +82,7 @@ static void cut_tiles(const pl_job *job, pl_rectangle most, pl_stencil_plan *pla
   int64_t across = plan->column_tiles * job->axis[PL_SLICE_AXIS].extent, rows = most.rows;
   if (pl_may_need_team(work_of(job), job->traits & PL_UNEVEN))
     rows = pl_min(rows, pl_ceil_div(height, pl_ceil_div(pl_cpu_threads(), across)));
+  rows = pl_min(rows, pl_ceil_div(TILE_COST, plan->tile_columns * pl_max(job->cost, 1)));
   plan->tile_rows = even_piece(height, rows, 1);
   plan->row_tiles = pl_ceil_div(height, plan->tile_rows);
 }

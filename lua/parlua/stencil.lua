@@ -24,6 +24,7 @@ local RULES = {
 ---@field extents integer[] slices, rows and pixels
 ---@field border string
 ---@field fill number|boolean?
+---@field radius integer?
 
 ---Wraps `call`, which takes a sample's place and then some arguments, to put an input before those.
 ---@param call function
@@ -40,10 +41,13 @@ local function with_input(call, input, grid)
   local channels = input.shape[grid.dims + 1] or 1
   local samples = input:copy():reshape { depth, height, width, channels }
   local is_line, is_volume, is_constant = grid.dims == 1, grid.dims == 3, grid.border == "constant"
-  local rule = RULES[grid.border] or RULES.nearest
+  local rule, radius = RULES[grid.border] or RULES.nearest, grid.radius
   local fill = par.full(1, grid.fill or (input.dtype ~= "bool" and 0), input.dtype, input.device)
   return function(z, y, x, c, ...)
     local function read(dz, dy, dx, channel)
+      if radius and math.max(math.abs(dz), math.abs(dy), math.abs(dx)) > radius then
+        error(("stencil: an offset is beyond the radius, %d"):format(radius), 3)
+      end
       local k, i, j = rule(z + dz, depth), rule(y + dy, height), rule(x + dx, width)
       if is_constant and (k ~= z + dz or i ~= y + dy or j ~= x + dx) then
         return fill[1]
@@ -68,7 +72,7 @@ end
 local function with_output(store, out)
   local rounds = out.dtype:find "^[iu]" ~= nil
   return function(i, value, ...)
-    out[i] = rounds and par.rint(value) or value
+    out[i] = rounds and math.type(value) == "float" and par.rint(value) or value
     store(i, ...)
   end
 end
@@ -84,8 +88,13 @@ end
 return function(types, shape, dims, mixes, options, fn, ...)
   options = options or {}
   local extents = table.move(shape, 1, dims, 4 - dims, { 1, 1, 1 })
-  local grid =
-    { dims = dims, extents = extents, border = options.border or "reflect", fill = options.fill }
+  local grid = {
+    dims = dims,
+    extents = extents,
+    border = options.border or "reflect",
+    fill = options.fill,
+    radius = options.radius and math.tointeger(options.radius),
+  }
   local height, width, channels = extents[2], extents[3], shape[dims + 1] or 1
   local count, device = extents[1] * height * width * channels, nil
   local function call(_, _, _, _, ...)

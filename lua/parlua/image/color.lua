@@ -50,6 +50,9 @@ end
 ---@return parlua.Array
 function color.rescale(img, black, white, dtype)
   local levels = dtype == "f64" and img:astype "f64" or color.as_float(img)
+  if math.abs(white - black + 0.0) == math.huge then
+    levels, black, white = levels / 2, black / 2, white / 2
+  end
   return round_to((levels - black) / (white - black) * WHITE[dtype], dtype)
 end
 

@@ -36,7 +36,7 @@ local function rough_decay(x)
   y = y * y
   y = y * y
   y = y * y
-  return y * y
+  return max(fma(y, y, -2e-9), 0.0) -- or a vast step would leak through the least weight
 end
 
 ---@param img parlua.Array
