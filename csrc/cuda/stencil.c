@@ -16,7 +16,8 @@ enum {
   LARGEST_TILE = 16384, // in elements
   STATIC_SHARED_BYTES = 48 << 10,
   MULTIPROCESSOR_BYTES = 220 << 10,
-  RESIDENT = 4, // blocks that a multiprocessor should have room for
+  RESIDENT = 4,     // blocks that a multiprocessor should have room for
+  BLOCKS_AHEAD = 2, // for each multiprocessor; what is fetched much earlier leaves the cache unused
   LOADING_REGISTERS = 36,
   PATCH_COST = 1500, // a larger patch would only make the compile slower
 };
@@ -201,5 +202,8 @@ void pl_gpu_stencil_schedule(const pl_gpu *gpu, const pl_job *job, pl_gpu_plan *
   for (int i = 0; i < PL_GRID_AXES; i++) pl_gpu_push_axis(plan, job, &job->axis[i], 1);
   pl_gpu_push_axis(plan, job, &across, 1);
   pl_gpu_push_axis(plan, job, &down, 1);
+  plan->word[plan->words++] =
+      (uint64_t)(tiles.tile.rows *
+                 pl_ceil_div(BLOCKS_AHEAD * (int64_t)gpu->multiprocessors, across.extent));
   plan->blocks = job->axis[PL_SLICE_AXIS].extent * down.extent * across.extent;
 }

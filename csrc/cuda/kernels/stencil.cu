@@ -11,6 +11,7 @@ struct pl_arguments {
   pl_data data;
   pl_step_axis axis[PL_GRID_AXES];
   pl_step_axis across, down; // these count tiles
+  i64 rows_ahead;            // of a tile that will start soon
 };
 
 template <int n> struct pl_plane;
@@ -205,6 +206,21 @@ template <int n> PL_FUNCTION void pl_load(const pl_frame *frame) {
     pl_load_layer<n>(frame, layer - PL_DEPTH(n) * PL_CHANNELS(n));
 }
 
+// Blocks load in bursts. Fetching a later tile into the cache keeps the memory busy between them.
+template <int k, typename T>
+PL_FUNCTION void pl_prefetch(const pl_frame *frame, pl_offset rows_ahead) {
+#ifdef __CUDACC_RTC__
+  enum { STEP = 64 / sizeof(T), ACROSS = (PL_TILE_COLUMNS + STEP - 1) / STEP };
+  for (u32 index = threadIdx.x; index < PL_TILE_ROWS * ACROSS; index += PL_BLOCK) {
+    const pl_spot line = {frame->z, frame->y + rows_ahead + (pl_offset)(index / ACROSS)};
+    const pl_offset x = frame->x + (pl_offset)(index % ACROSS * STEP);
+    const T *at = (const T *)frame->data[k] + pl_offset_of(frame, k, line) + x;
+    if (PL_ACCESS(k) != PL_SCATTERED && line.y < frame->height && x < frame->width)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+  }
+#endif
+}
+
 // ---- Stages
 
 PL_FUNCTION pl_output *pl_output_at(const pl_frame *frame, int row, int column) {
@@ -293,7 +309,9 @@ extern "C" __global__ void __launch_bounds__(PL_BLOCK, PL_RESIDENT)
   frame.width = (pl_offset)arguments.axis[PL_PIXEL_AXIS].extent * PL_INTERLEAVE;
 #if PL_STORED
 #define PL_LOAD(n, T) pl_load<n>(&frame);
+#define PL_FETCH_AHEAD(k, T) pl_prefetch<k, T>(&frame, (pl_offset)arguments.rows_ahead);
   PL_SOURCES(PL_LOAD)
+  PL_INPUTS(PL_FETCH_AHEAD)
   __syncthreads();
 #endif
 #define PL_RUN(n, T)                                                                               \
