@@ -3,7 +3,7 @@
 #pragma once
 
 #include "image/kernels/methods.h"
-#include "image/script.h"
+#include "image/raster.h"
 #include "ir/border.h"
 
 enum { PL_MAX_SIDE = 1 << 28 };

@@ -1,7 +1,7 @@
 #include "image/lookup.h"
 
+#include "array/script.h"
 #include "core/util.h"
-#include "image/script.h"
 
 #include "image/kernels/lookup_plan.h"
 

@@ -1,7 +1,7 @@
 #include "image/regions.h"
 
 #include "core/util.h"
-#include "image/script.h"
+#include "image/raster.h"
 
 #include "image/kernels/forest_plan.h"
 

@@ -30,7 +30,7 @@ enum {
   PL_USES_TALLIES = 64,
 };
 
-// A kernel that is written by hand, in the part of C that CUDA shares; see image/script.h.
+// A kernel that is written by hand, in the part of C that CUDA shares; see array/script.h.
 enum { PL_MAX_SCRIPT_SETTINGS = 12 };
 typedef struct {
   const char *const *texts;                     // as a variant's schedule

@@ -28,16 +28,3 @@ pl_status pl_script_run(pl_device *device, const pl_script_call *call);
 
 // The type in which a script computes with samples: pl_real.
 static inline pl_dtype pl_real_type(pl_dtype sample) { return pl_promote(sample, PL_F32); }
-
-// An image whose rows are dense and follow each other at a pitch, for reading.
-typedef struct {
-  pl_array array; // the caller releases it
-  int64_t rows, columns, channels;
-  int64_t pitch; // in samples; it fits in 32 bits
-} pl_raster;
-
-// A view where that serves, and otherwise a copy. The shape has two or three axes.
-pl_status pl_raster_of(pl_raster *out, pl_array *image);
-// A new image with the raster's device and channels.
-pl_status pl_raster_like(pl_array *out, const pl_raster *raster, pl_dtype dtype, int64_t rows,
-                         int64_t columns);
