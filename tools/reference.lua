@@ -22,6 +22,7 @@ end
 local TITLES = {
   parlua = "Devices and measuring",
   array = "Arrays",
+  matrices = "Matrices and joining",
   loops = "Lua functions, compiled",
   atomic = "Atomics",
   omp = "OpenMP",

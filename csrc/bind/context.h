@@ -75,6 +75,9 @@ void pl_assign(lua_State *L, pl_array *target, int index);
 // Reads the axes and options that follow a reduction's array. Returns whether axes were given.
 bool pl_check_reduction(lua_State *L, int index, const pl_array *array, pl_reduction *reduction);
 
+int pl_concat(lua_State *L);
+int pl_stack(lua_State *L);
+
 // Metamethods of arrays. Indexing has the methods as its upvalue.
 int pl_array_index(lua_State *L);
 int pl_array_newindex(lua_State *L);
@@ -88,6 +91,7 @@ void pl_add_elementwise(lua_State *L);
 void pl_add_operators(lua_State *L);
 void pl_add_reductions(lua_State *L);
 void pl_add_views(lua_State *L);
+void pl_add_joins(lua_State *L);
 void pl_add_exports(lua_State *L);
 
 // Pushes the arrays' methods, and makes their metatable if this state has none yet.

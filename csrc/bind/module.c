@@ -85,6 +85,7 @@ __attribute__((visibility("default"))) int luaopen_parlua_core(lua_State *L) {
 
   lua_newtable(L);
   pl_add_constructors(L);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"concat", pl_concat}, {"stack", pl_stack}, {0}}, 0);
   pl_add_devices(L);
   pl_add_measuring(L);
   luaL_setfuncs(L, compiling, 0);

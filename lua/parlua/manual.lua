@@ -26,6 +26,7 @@ local manual = {}
 manual.pages = {
   "parlua",
   "array",
+  "matrices",
   "loops",
   "atomic",
   "omp",

@@ -1,0 +1,166 @@
+#include "array/join.h"
+
+#include "core/util.h"
+
+// A view that holds no reference.
+static pl_array piece(const pl_array *array, int axis, int64_t first, int64_t count, int64_t step) {
+  pl_array view = *array;
+  pl_layout_slice(&view.layout, axis, first, count, step);
+  return view;
+}
+
+static pl_status release_on_failure(pl_array *out, pl_status status) {
+  if (status != PL_OK) pl_array_release(out);
+  return status;
+}
+
+// ---- Joining
+
+// Checks that the parts are on one device, and of one shape but along `free_axis`, which may be -1.
+static pl_status check_parts(const char *what, pl_array *const *parts, int count, int free_axis,
+                             pl_dtype *dtype) {
+  const pl_shape *first = &parts[0]->layout.shape;
+  *dtype = parts[0]->dtype;
+  for (int i = 1; i < count; i++) {
+    PL_TRY(pl_same_device(parts[0]->device, parts[i]->device));
+    pl_shape shape = parts[i]->layout.shape;
+    if (free_axis >= 0) shape.extent[free_axis] = first->extent[free_axis];
+    if (!pl_shape_equal(&shape, first))
+      return pl_fail("%s: expected arrays of one shape%s, got %s and, as array %d, %s", what,
+                     free_axis >= 0 ? " but for the axis that is joined" : "",
+                     pl_shape_format(first).text, i + 1,
+                     pl_shape_format(&parts[i]->layout.shape).text);
+    *dtype = pl_promote(*dtype, parts[i]->dtype);
+  }
+  return PL_OK;
+}
+
+pl_status pl_array_concat(pl_array *out, pl_array *const *parts, int count, int axis) {
+  pl_dtype dtype;
+  PL_TRY(check_parts("concat", parts, count, axis, &dtype));
+  pl_shape shape = parts[0]->layout.shape;
+  for (int i = 1; i < count && shape.extent[axis] <= PL_MAX_ELEMENTS; i++)
+    shape.extent[axis] += parts[i]->layout.shape.extent[axis];
+  PL_TRY(pl_array_new(out, parts[0]->device, dtype, &shape));
+  pl_status status = PL_OK;
+  for (int64_t i = 0, at = 0; i < count && status == PL_OK; i++) {
+    pl_array place = piece(out, axis, at, parts[i]->layout.shape.extent[axis], 1);
+    at += place.layout.shape.extent[axis];
+    status = pl_array_assign(&place, parts[i]);
+  }
+  return release_on_failure(out, status);
+}
+
+pl_status pl_array_stack(pl_array *out, pl_array *const *parts, int count, int axis) {
+  pl_dtype dtype;
+  PL_TRY(check_parts("stack", parts, count, -1, &dtype));
+  pl_shape shape = parts[0]->layout.shape;
+  if (shape.ndim == PL_MAX_DIMS)
+    return pl_fail("stack: expected arrays of fewer than %d axes, got %d", PL_MAX_DIMS, shape.ndim);
+  for (int i = shape.ndim++; i > axis; i--) shape.extent[i] = shape.extent[i - 1];
+  shape.extent[axis] = count;
+  PL_TRY(pl_array_new(out, parts[0]->device, dtype, &shape));
+  pl_status status = PL_OK;
+  for (int i = 0; i < count && status == PL_OK; i++) {
+    pl_array place = *out;
+    pl_layout_select(&place.layout, axis, i);
+    status = pl_array_assign(&place, parts[i]);
+  }
+  return release_on_failure(out, status);
+}
+
+// ---- Padding
+
+// Fills `line` along the axis from its first `size` elements. Once a whole period is there, each
+// copy doubles it, so a wide border takes few.
+static pl_status extend(const pl_array *line, int axis, int64_t size, const pl_padding *padding) {
+  pl_border border = padding->border;
+  int64_t end = line->layout.shape.extent[axis], skipped = border == PL_MIRROR;
+  int64_t period = border == PL_WRAP ? size : 2 * (size - skipped);
+  for (int64_t at = size, count; at < end; at += count) {
+    pl_array to = piece(line, axis, at, end - at, 1), from;
+    if (border == PL_CONSTANT) return pl_array_fill(&to, padding->fill);
+    if (border == PL_NEAREST || size == 1) {
+      from = piece(line, axis, at - 1, 1, 1);
+      return pl_array_assign(&to, &from);
+    }
+    int64_t periods = at - at % period;
+    count = pl_min(end - at, periods ? periods : size - skipped);
+    from = periods ? piece(line, axis, at - periods, count, 1)
+                   : piece(line, axis, at - 1 - skipped, count, -1);
+    to = piece(line, axis, at, count, 1);
+    PL_TRY(pl_array_assign(&to, &from));
+  }
+  return PL_OK;
+}
+
+// The inside of the first `axes` axes, and the whole of the others.
+static pl_array inside(const pl_array *out, const pl_shape *shape, const pl_padding *padding,
+                       int axes) {
+  pl_array view = *out;
+  for (int axis = 0; axis < axes; axis++)
+    view = piece(&view, axis, padding->before[axis], shape->extent[axis], 1);
+  return view;
+}
+
+static pl_status write_padded(pl_array *out, pl_array *array, const pl_padding *padding) {
+  const pl_shape *shape = &array->layout.shape;
+  pl_array middle = inside(out, shape, padding, shape->ndim);
+  PL_TRY(pl_array_assign(&middle, array));
+  for (int axis = shape->ndim - 1; axis >= 0; axis--) {
+    int64_t size = shape->extent[axis], before = padding->before[axis];
+    pl_array band = inside(out, shape, padding, axis);
+    pl_array onward = piece(&band, axis, before, size + padding->after[axis], 1);
+    pl_array backward = piece(&band, axis, before + size - 1, before + size, -1);
+    PL_TRY(extend(&onward, axis, size, padding));
+    PL_TRY(extend(&backward, axis, size, padding));
+  }
+  return PL_OK;
+}
+
+pl_status pl_array_pad(pl_array *out, pl_array *array, const pl_padding *padding) {
+  pl_shape shape = array->layout.shape;
+  for (int axis = 0; axis < shape.ndim; axis++) {
+    int64_t added = padding->before[axis] + padding->after[axis];
+    if (added > 0 && shape.extent[axis] == 0 && padding->border != PL_CONSTANT)
+      return pl_fail("pad: axis %d is empty, so only the \"constant\" border can extend it",
+                     axis + 1);
+    shape.extent[axis] += added;
+  }
+  PL_TRY(pl_array_new(out, array->device, array->dtype, &shape));
+  return release_on_failure(out, write_padded(out, array, padding));
+}
+
+// ---- Rolling
+
+static pl_status roll_from(pl_array *to, pl_array *from, const int64_t *shift, int axis) {
+  if (axis == to->layout.shape.ndim) return pl_array_assign(to, from);
+  int64_t moved = shift[axis], rest = to->layout.shape.extent[axis] - moved;
+  const int64_t runs[2][3] = {{moved, 0, rest}, {0, rest, moved}}; // to, from and length
+  for (int i = 0; i < 2; i++) {
+    if (runs[i][2] == 0) continue;
+    pl_array into = piece(to, axis, runs[i][0], runs[i][2], 1);
+    pl_array out_of = piece(from, axis, runs[i][1], runs[i][2], 1);
+    PL_TRY(roll_from(&into, &out_of, shift, axis + 1));
+  }
+  return PL_OK;
+}
+
+pl_status pl_array_roll(pl_array *out, pl_array *array, const int64_t shift[PL_MAX_DIMS]) {
+  PL_TRY(pl_array_eval(array));
+  PL_TRY(pl_array_new(out, array->device, array->dtype, &array->layout.shape));
+  return release_on_failure(out, roll_from(out, array, shift, 0));
+}
+
+pl_status pl_array_roll_flat(pl_array *out, pl_array *array, int64_t shift) {
+  pl_shape line = {1, {pl_array_size(array)}};
+  pl_layout layout = array->layout;
+  pl_array flat = {0};
+  PL_TRY(pl_layout_reshape(&layout, &line) ? pl_array_view(&flat, array)
+                                           : pl_array_copy(&flat, array, array->device));
+  pl_layout_reshape(&flat.layout, &line);
+  pl_status status = pl_array_roll(out, &flat, (int64_t[PL_MAX_DIMS]){shift});
+  pl_array_release(&flat);
+  if (status == PL_OK) pl_layout_dense(&out->layout, &array->layout.shape);
+  return status;
+}
