@@ -277,6 +277,7 @@ describe("with a mock driver", function()
       image.median(image.gaussian(bytes:astype "f32", 0.3), { 1, 3 }):eval()
       image.resize(bytes, { 3, 3 }):eval()
       bytes:histogram():eval()
+      par.random.normal(3)
       print(bytes.device)
     ]]
     assert.equal("cuda\n", output)

@@ -34,7 +34,7 @@ local LIST_EXPORTS = [[
   -- What loads or starts on first use is not there for `pairs` until then.
   assert(par.mpi.world)
   local owners = { par = par }
-  for _, name in ipairs { "atomic", "cuda", "image", "mpi", "omp" } do
+  for _, name in ipairs { "atomic", "cuda", "image", "mpi", "omp", "random" } do
     owners["par." .. name] = par[name]
   end
   for _, group in ipairs { owners, require("parlua.manual").objects() } do

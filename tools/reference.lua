@@ -23,6 +23,7 @@ local TITLES = {
   parlua = "Devices and measuring",
   array = "Arrays",
   matrices = "Matrices and joining",
+  random = "Random numbers",
   loops = "Lua functions, compiled",
   atomic = "Atomics",
   omp = "OpenMP",

@@ -101,6 +101,7 @@ int pl_open_cuda(lua_State *L);
 int pl_open_geometry(lua_State *L);
 int pl_open_filters(lua_State *L);
 int pl_open_image(lua_State *L);
+int pl_open_random(lua_State *L);
 int pl_open_levels(lua_State *L);
 
 // Puts the table that include/parlua.h describes in the registry.

@@ -85,6 +85,7 @@ int pl_array_tostring(lua_State *L);
 
 // Each sets its functions in the table on top of the stack.
 void pl_add_constructors(lua_State *L);
+void pl_add_npy(lua_State *L);
 void pl_add_devices(lua_State *L);
 void pl_add_measuring(lua_State *L);
 void pl_add_elementwise(lua_State *L);

@@ -1,4 +1,5 @@
 // An array's values as Lua tables, strings and numbers.
+#include "array/queued.h"
 #include "bind/context.h"
 #include "omp/cpu.h"
 
@@ -8,6 +9,21 @@ static pl_array *push_on_host(lua_State *L, const char *what) {
   pl_device *cpu = pl_cpu_device();
   PL_CALL(L, cpu, pl_array_dense(dense, array, cpu));
   return dense;
+}
+
+// The table has room already, so nothing here allocates.
+static void fill_row(lua_State *L, const pl_array *array, int64_t offset, int64_t count) {
+  pl_dtype type = array->dtype;
+  const char *at = array->storage->buffer->data + offset * pl_dtype_size(type);
+  for (int64_t i = 0; i < count; i++) {
+    if (type == PL_F64)
+      lua_pushnumber(L, ((const double *)at)[i]);
+    else if (type == PL_I64)
+      lua_pushinteger(L, ((const int64_t *)at)[i]);
+    else
+      pl_push_scalar(L, pl_scalar_load(at + i * pl_dtype_size(type), type), type);
+    lua_rawseti(L, -2, i + 1);
+  }
 }
 
 // Allocating may run finalizers, which may write to the array and so move it: hence an offset.
@@ -21,6 +37,11 @@ static void push_nested(lua_State *L, const pl_array *array, int axis, int64_t *
   int64_t extent = array->layout.shape.extent[axis];
   if (extent > INT_MAX) pl_error(L, "totable: an axis of %lld is too long", (lua_Integer)extent);
   lua_createtable(L, (int)extent, 0);
+  if (axis == array->layout.shape.ndim - 1 && !pl_array_is_guarded(array)) {
+    fill_row(L, array, *offset, extent);
+    *offset += extent;
+    return;
+  }
   for (int64_t i = 1; i <= extent; i++) {
     push_nested(L, array, axis + 1, offset);
     lua_rawseti(L, -2, i);

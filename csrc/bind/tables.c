@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { NUMBERS_AT_ONCE = 16 }; // on the stack
+
 typedef struct {
   pl_shape shape;
   pl_dtype dtype;
@@ -76,6 +78,23 @@ static bool has_stray_key(lua_State *L, lua_Integer length) {
   return false;
 }
 
+// Takes a list's entries from `i` on for as long as they are plain numbers that need no checks,
+// with few calls for each. Returns the first that it leaves.
+static lua_Integer read_numbers(lua_State *L, reader *in, lua_Integer i, lua_Integer last) {
+  int list = lua_gettop(L);
+  bool takes_floats = in->dtype == PL_F64, takes_integers = in->dtype == PL_I64;
+  for (; i <= last && (takes_floats || takes_integers); i++) {
+    if (i % NUMBERS_AT_ONCE == 0) lua_settop(L, list);
+    if (lua_rawgeti(L, list, i) != LUA_TNUMBER || (takes_integers && !lua_isinteger(L, -1))) break;
+    if (!in->next) continue;
+    pl_scalar value = takes_floats ? (pl_scalar){.f64 = lua_tonumber(L, -1)}
+                                   : (pl_scalar){.i64 = lua_tointeger(L, -1)};
+    in->next = mempcpy(in->next, &value, sizeof value);
+  }
+  lua_settop(L, list);
+  return i;
+}
+
 // Reads the value on top of the stack, which lies `depth` tables deep.
 static void read_value(lua_State *L, reader *in, int depth) {
   if (depth == in->shape.ndim) {
@@ -91,6 +110,8 @@ static void read_value(lua_State *L, reader *in, int depth) {
     pl_error(L, "%s: expected %lld entries like the others, got %lld; the tables are ragged",
              push_path(L, in, depth), extent, length);
   for (lua_Integer i = 1 - below; i <= extent; i++) {
+    if (!in->next && in->dtype == PL_F64) return; // no type is wider
+    if (depth == in->shape.ndim - 1 && (i = read_numbers(L, in, i, extent)) > extent) break;
     in->path[depth] = i;
     lua_rawgeti(L, -1, i);
     read_value(L, in, depth + 1);
@@ -111,7 +132,7 @@ static void read_all(lua_State *L, int index, reader *in) {
 
 static pl_array *push_table(lua_State *L, int index, reader in, int16_t *below, pl_device *device) {
   index = lua_absindex(L, index);
-  luaL_checkstack(L, 3 * PL_MAX_DIMS, NULL);
+  luaL_checkstack(L, 3 * PL_MAX_DIMS + NUMBERS_AT_ONCE, NULL);
   in.shape = measure(L, index, below);
   in.below = below;
   pl_check(L, pl_shape_check(&in.shape));

@@ -39,13 +39,15 @@ pl_status pl_file_read(const char *path, pl_bytes *contents) {
   return status;
 }
 
-static bool write_and_close(FILE *file, const void *data, size_t size) {
+static bool write_and_close(FILE *file, const pl_bytes *parts, int count) {
   if (!file) return false;
-  bool written = fwrite(data, 1, size, file) == size;
+  bool written = true;
+  for (int i = 0; written && i < count; i++)
+    written = fwrite(parts[i].data, 1, parts[i].size, file) == parts[i].size;
   return fclose(file) == 0 && written;
 }
 
-static bool replace(const char *path, const struct stat *old, const void *data, size_t size) {
+static bool replace(const char *path, const struct stat *old, const pl_bytes *parts, int count) {
   uint64_t random = 0;
   if (getrandom(&random, sizeof random, 0) < 0) return false;
   const char *slash = strrchr(path, '/');
@@ -54,7 +56,7 @@ static bool replace(const char *path, const struct stat *old, const void *data, 
            path, random);
   FILE *file = fopen(draft, "wbxe");
   if (file && old) fchmod(fileno(file), old->st_mode & 0777);
-  if (write_and_close(file, data, size) && rename(draft, path) == 0) return true;
+  if (write_and_close(file, parts, count) && rename(draft, path) == 0) return true;
   int reason = errno;
   unlink(draft);
   errno = reason;
@@ -67,17 +69,21 @@ static bool may_write(const char *path, const struct stat *info) {
   return info->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH) && access(path, W_OK) == 0;
 }
 
-pl_status pl_file_write(const char *path, const void *data, size_t size) {
+pl_status pl_file_write_parts(const char *path, const pl_bytes *parts, int count) {
   // A link stays a link, a read-only file stays as it is, and a pipe or device is written to.
   char target[PATH_MAX];
   struct stat old;
   bool written;
   if (stat(path, &old) != 0)
-    written = replace(path, NULL, data, size);
+    written = replace(path, NULL, parts, count);
   else if (S_ISREG(old.st_mode))
     written =
-        realpath(path, target) && may_write(target, &old) && replace(target, &old, data, size);
+        realpath(path, target) && may_write(target, &old) && replace(target, &old, parts, count);
   else
-    written = write_and_close(fopen(path, "wbe"), data, size);
+    written = write_and_close(fopen(path, "wbe"), parts, count);
   return written ? PL_OK : pl_fail("cannot write '%s': %s", path, strerror(errno));
+}
+
+pl_status pl_file_write(const char *path, const void *data, size_t size) {
+  return pl_file_write_parts(path, &(pl_bytes){(char *)data, size}, 1);
 }

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-// `data` is from malloc.
+// Where a function gives one, `data` is from malloc.
 typedef struct {
   char *data;
   size_t size;
@@ -16,3 +16,4 @@ pl_status pl_file_read(const char *path, pl_bytes *contents);
 
 // Replaces the file in one step: a reader, or a failure, finds the old contents or the new.
 pl_status pl_file_write(const char *path, const void *data, size_t size);
+pl_status pl_file_write_parts(const char *path, const pl_bytes *parts, int count);

@@ -28,7 +28,8 @@ function par.help(subject)
   return require("parlua.help").show(subject)
 end
 
-local loaded_on_use = { atomic = true, cuda = true, image = true, mpi = true, omp = true }
+local loaded_on_use =
+  { atomic = true, cuda = true, image = true, mpi = true, omp = true, random = true }
 
 setmetatable(par, {
   __index = function(_, name)

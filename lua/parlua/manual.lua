@@ -27,6 +27,7 @@ manual.pages = {
   "parlua",
   "array",
   "matrices",
+  "random",
   "loops",
   "atomic",
   "omp",

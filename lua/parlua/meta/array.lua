@@ -139,6 +139,30 @@ function par.linspace(first, last, count, dtype, device) end
 ---@return parlua.Array
 function par.frombytes(bytes, dtype, shape, device) end
 
+---Reads a NumPy `.npy` file.
+---
+---```lua
+---local path = os.tmpname()
+---par.save(path, par.range(1, 3))
+---print(par.load(path))
+---os.remove(path)
+---```
+---@param path string
+---@param device? string
+---@return parlua.Array
+function par.load(path, device) end
+
+---Writes a NumPy `.npy` file. An old file is replaced only once the new one is whole.
+---
+---```lua
+---local path = os.tmpname()
+---par.save(path, par.ones({ 2, 3 }, "f32"))
+---os.remove(path)
+---```
+---@param path string
+---@param a parlua.Array
+function par.save(path, a) end
+
 ---Gives the values as nested tables.
 ---
 ---```lua

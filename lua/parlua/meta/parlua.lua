@@ -4,6 +4,7 @@
 ---first use.
 ---@class parlua
 ---@field atomic parlua.atomic
+---@field random parlua.random
 ---@field omp parlua.omp
 ---@field cuda parlua.cuda
 ---@field image parlua.image

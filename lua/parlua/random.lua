@@ -1,0 +1,2 @@
+-- par.random
+return require("parlua.core").open_random()
