@@ -108,7 +108,7 @@ describe("par.help", function()
     shows(par.zeros, "par.zeros(", "\n    ")
     shows(par.image.save, "par.image.save(path, img, options)", "path: string", "quality")
     shows("image.load", "par.image.load(")
-    shows("load", "par.image.load(", "par.cuda.load(")
+    shows("launch", "Kernel:launch(", "Graph:launch(")
   end)
 
   it("describes objects, their methods and modules", function()
