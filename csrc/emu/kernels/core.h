@@ -155,6 +155,11 @@ PL_UNSEEN inline void __threadfence() {
 }
 inline void __threadfence_system() { __threadfence(); }
 
+inline unsigned __ballot_sync(unsigned mask, int test, pl_site site = {}) {
+  return pl_wait(PL_EMU_BALLOT, site, test != 0, mask);
+}
+inline void __syncwarp(unsigned mask = ~0u, pl_site site = {}) { __ballot_sync(mask, 0, site); }
+
 template <class To, class From> inline To pl_bits(From from) {
   To to = {};
   __builtin_memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from);
@@ -208,6 +213,7 @@ PL_ATOMIC(atomicAdd, old + value)
 PL_ATOMIC_AS(PL_EMU_EXCHANGE, atomicExch, value)
 PL_ATOMIC_AS(PL_EMU_CONDITIONAL, atomicMin, value < old ? value : old)
 PL_ATOMIC_AS(PL_EMU_CONDITIONAL, atomicMax, value > old ? value : old)
+PL_ATOMIC(atomicOr, old | value)
 PL_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
 
 template <class T>
@@ -221,3 +227,4 @@ PL_UNSEEN inline T atomicCAS(T *address, pl_same<T> expected, pl_same<T> value, 
 }
 
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+inline int __popc(unsigned x) { return __builtin_popcount(x); }

@@ -50,10 +50,6 @@ inline int __syncthreads_or(int test, pl_site site = {}) {
 }
 inline int __syncthreads_and(int test, pl_site site = {}) { return !__syncthreads_or(!test, site); }
 
-inline unsigned __ballot_sync(unsigned mask, int test, pl_site site = {}) {
-  return pl_wait(PL_EMU_BALLOT, site, test != 0, mask);
-}
-inline void __syncwarp(unsigned mask = ~0u, pl_site site = {}) { __ballot_sync(mask, 0, site); }
 inline int __any_sync(unsigned mask, int test, pl_site site = {}) {
   return __ballot_sync(mask, test, site) != 0;
 }
@@ -100,7 +96,6 @@ inline void __nanosleep(unsigned, pl_site site = {}) { pl_wait(PL_EMU_YIELD, sit
 PL_ATOMIC(atomicSub, old - value)
 PL_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 PL_ATOMIC(atomicAnd, (old & value))
-PL_ATOMIC(atomicOr, old | value)
 PL_ATOMIC(atomicXor, old ^ value)
 
 #define PL_SCOPED(name, scope)                                                                     \
@@ -129,7 +124,6 @@ template <class T> inline void __stcs(T *address, pl_same<T> value) { *address =
 
 // ---- Integers
 
-inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
