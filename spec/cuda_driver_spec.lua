@@ -278,6 +278,7 @@ describe("with a mock driver", function()
       image.resize(bytes, { 3, 3 }):eval()
       bytes:histogram():eval()
       par.random.normal(3)
+      par.zeros(9999, "f32"):argsort()
       print(bytes.device)
     ]]
     assert.equal("cuda\n", output)

@@ -24,6 +24,7 @@ local TITLES = {
   array = "Arrays",
   matrices = "Matrices and joining",
   random = "Random numbers",
+  sorting = "Sorting",
   loops = "Lua functions, compiled",
   atomic = "Atomics",
   omp = "OpenMP",

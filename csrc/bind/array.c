@@ -117,6 +117,7 @@ static void push_methods(lua_State *L) {
   luaL_setfuncs(L, methods, 0);
   pl_add_elementwise(L);
   pl_add_reductions(L);
+  pl_add_sorting(L);
   pl_add_views(L);
   pl_add_joins(L);
   pl_add_exports(L);

@@ -91,6 +91,7 @@ void pl_add_measuring(lua_State *L);
 void pl_add_elementwise(lua_State *L);
 void pl_add_operators(lua_State *L);
 void pl_add_reductions(lua_State *L);
+void pl_add_sorting(lua_State *L);
 void pl_add_views(lua_State *L);
 void pl_add_joins(lua_State *L);
 void pl_add_exports(lua_State *L);

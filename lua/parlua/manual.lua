@@ -28,6 +28,7 @@ manual.pages = {
   "array",
   "matrices",
   "random",
+  "sorting",
   "loops",
   "atomic",
   "omp",

@@ -1,0 +1,33 @@
+-- Sorts, and what is built on them. docs/building.md describes a case.
+local gpu = ... == "cuda"
+
+local function floats(...)
+  return { a = { shape = { ... }, dtype = "f32" } }
+end
+
+local function case(name, inputs, parlua, python, target)
+  target = target or (gpu and { within = 1 } or { speedup = 2 })
+  local peers = "NumPy CuPy"
+  return {
+    name = name,
+    inputs = inputs,
+    parlua = parlua,
+    python = python,
+    peers = peers,
+    target = target,
+  }
+end
+
+-- NumPy takes seconds for these at 2^26.
+local power = gpu and 26 or 22
+local large, of_large = floats(1 << power), (", 2^%d f32"):format(power)
+local stable = "xp.argsort(a, kind='stable') + 1"
+
+return {
+  case("sort, 1,000 f32", floats(1000), "a:sort()", "xp.sort(a)"),
+  case("sort, 2^26 f32", floats(1 << 26), "a:sort()", "xp.sort(a)", gpu and { within = 1.15 }),
+  case("sort, 4,096 rows of 1,000 f32", floats(4096, 1000), "a:sort()", "xp.sort(a)"),
+  case("sort, 2^17 rows of 32 f32", floats(1 << 17, 32), "a:sort()", "xp.sort(a)"),
+  case("argsort, 1,000 f32", floats(1000), "a:argsort()", stable),
+  case("argsort" .. of_large, large, "a:argsort()", stable),
+}
