@@ -56,13 +56,18 @@ static void set_strides(pl_variant *variant, const pl_job *job) {
   }
   pl_variant_set(variant, "PL_GROUP", is_even ? 1 : (int)job->stencil.interleave);
   pl_compile_strides(variant, "PL_STEP", job, is_even ? &columns : &job->axis[PL_PIXEL_AXIS], true);
-  bool has_channels = !is_even || job->stencil.results > 1;
   pl_compile_strides(variant, "PL_CHANNEL_STEP", job,
-                     has_channels ? &job->axis[PL_CHANNEL_AXIS] : &pl_no_axis, true);
+                     is_even ? &pl_no_axis : &job->axis[PL_CHANNEL_AXIS], true);
+}
+
+static void set_output(pl_variant *variant, const pl_job *job) {
+  int64_t stride, results = job->stencil.results;
+  bool is_dense = pl_column_stride(job, PL_OUTPUT, &stride) && stride == results &&
+                  (results == 1 || job->axis[PL_CHANNEL_AXIS].stride[PL_OUTPUT] == 1);
+  pl_variant_set(variant, "PL_DENSE", is_dense);
   pl_variant_set(variant, "PL_STREAM",
-                 is_even && columns.stride[PL_OUTPUT] == job->stencil.results &&
-                     pl_should_stream(job, pl_job_points(job, 0, PL_GRID_AXES),
-                                      pl_job_points(job, PL_PIXEL_AXIS, PL_GRID_AXES)));
+                 is_dense && pl_should_stream(job, pl_job_points(job, 0, PL_GRID_AXES),
+                                              pl_job_points(job, PL_PIXEL_AXIS, PL_GRID_AXES)));
 }
 
 // Pieces of about equal size, each a multiple of `unit` and at most `most`.
@@ -104,6 +109,7 @@ void pl_cpu_schedule_stencil(const pl_job *job, pl_cpu_stencil *self, pl_variant
   pl_variant_start(variant, schedule);
   pl_set_planes(variant, job, &tiles, is_stored);
   set_strides(variant, job);
+  set_output(variant, job);
 }
 
 typedef struct {

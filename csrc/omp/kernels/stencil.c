@@ -2,7 +2,8 @@
 // patch is a strip of one row, a vector or a few wide.
 //   PL_GROUP: the columns that are read together: 1, or a pixel's if they are not evenly spaced
 //   PL_STEP(k), PL_CHANNEL_STEP(k): operand k's strides between such groups, and within one
-//   PL_STREAM: the output is dense, and too large for the cache to be of use
+//   PL_DENSE: the output's rows are dense
+//   PL_STREAM: and the output is too large for the cache to be of use
 
 #define PL_LANES(n) PL_PATCH_COLUMNS(n)
 #define PL_EACH_LANE PL_SIMD for (int lane = 0; lane < lanes; lane++)
@@ -98,8 +99,8 @@ PL_FUNCTION void pl_load_row(const pl_frame *frame, int n, char *restrict to, pl
 }
 
 PL_FUNCTION void pl_load_layer(const pl_frame *frame, int n, int layer) {
-  const pl_box box = pl_box_of(frame, n), needed = pl_box_near(frame, n, PL_TOP(n), 0);
-  pl_box good = needed;
+  const pl_box box = pl_box_of(frame, n);
+  pl_box good = pl_box_near(frame, n, PL_TOP(n), 0); // and then only whole groups
   good.left = (int)pl_least(
       good.left + (PL_GROUP - 1 - (frame->x + good.left + PL_GROUP - 1) % PL_GROUP), good.right);
   good.right -= (good.right - good.left) % PL_GROUP;
@@ -131,12 +132,6 @@ PL_SOURCES(PL_LOADER)
 
 // ---- Stages
 
-enum {
-  PL_IS_DENSE = PL_RESULTS == 1
-                    ? PL_GROUP == 1 && PL_STEP(PL_OUTPUT) == 1
-                    : PL_STEP(PL_OUTPUT) == PL_RESULTS && PL_CHANNEL_STEP(PL_OUTPUT) == 1
-};
-
 PL_FUNCTION pl_output *pl_output_at(const pl_frame *frame, int row, int column) {
   const pl_spot spot = pl_spot_at(frame, PL_LAST, 0, frame->y + row, frame->x + column);
   return (pl_output *)frame->data[PL_OUTPUT] + pl_offset_of(frame, PL_OUTPUT, spot);
@@ -146,7 +141,7 @@ PL_FUNCTION pl_output *pl_output_at(const pl_frame *frame, int row, int column) 
 PL_FUNCTION void pl_store(const pl_frame *frame, int row, int first, int last,
                           const pl_output *results) {
   const i64 bytes = (i64)(last - first) * PL_RESULTS * sizeof *results;
-  if (PL_IS_DENSE && bytes > 0) {
+  if (PL_DENSE && bytes > 0) {
 #if PL_STREAM
     pl_stream((char *)pl_output_at(frame, row, first), (const char *)results, bytes);
 #else
@@ -154,7 +149,7 @@ PL_FUNCTION void pl_store(const pl_frame *frame, int row, int first, int last,
 #endif
   }
   const i64 channel_step = frame->axis[PL_CHANNEL_AXIS].stride[PL_OUTPUT];
-  for (int column = first; !PL_IS_DENSE && column < last; column++)
+  for (int column = first; !PL_DENSE && column < last; column++)
     for (int i = 0; i < PL_RESULTS; i++)
       pl_output_at(frame, row, column)[i * channel_step] = results[column * PL_RESULTS + i];
 }
@@ -164,7 +159,7 @@ PL_FUNCTION void pl_store(const pl_frame *frame, int row, int first, int last,
   PL_PHASE pl_run##n(const pl_frame *given) {                                                      \
     PL_OWN_FRAME                                                                                   \
     const pl_box box = n == PL_LAST ? pl_box_near(frame, n, 0, 0) : pl_box_of(frame, n);           \
-    const int straight = PL_IS_DENSE && !PL_STREAM ? box.right - box.right % PL_LANES(n) : 0;      \
+    const int straight = PL_DENSE && !PL_STREAM ? box.right - box.right % PL_LANES(n) : 0;         \
     alignas(64) T results[n == PL_LAST ? PL_TILE_COLUMNS * PL_RESULTS : 1];                        \
     for (int row = box.top; row < box.bottom; row++) {                                             \
       T *output = (T *)pl_output_at(frame, row, 0);                                                \
