@@ -10,9 +10,10 @@
 
 PL_EMBED(pl_team_text, "array/kernels/team.h");
 PL_EMBED(pl_samples_text, "array/kernels/samples.h");
+PL_EMBED(pl_vectors_text, "array/kernels/vectors.h");
 PL_EMBED(pl_entry_text, "array/kernels/entry.h");
 
-static void will_use(const pl_array *array, bool written) {
+void pl_note_use(const pl_array *array, bool written) {
   if (!array) return;
   if (pl_uses_queues()) pl_array_will_use(array, written);
   pl_count(PL_BYTES_MOVED, pl_array_bytes(array));
@@ -31,8 +32,8 @@ pl_status pl_script_run(pl_device *device, const pl_script_call *call) {
   memcpy(job->scalar, call->arguments, call->size);
   job->cost = (int)fmin(call->work / (double)call->items, INT32_MAX);
   for (int i = 0; i < PL_COUNT(call->reads); i++) {
-    will_use(call->reads[i], false);
-    will_use(call->writes[i], true);
+    pl_note_use(call->reads[i], false);
+    pl_note_use(call->writes[i], true);
   }
   PL_TRY(device->backend->run(device, job));
   pl_count(PL_LAUNCHES, 1);

@@ -4,7 +4,7 @@
 #include "array/array.h"
 #include "ir/job.h"
 
-extern const char pl_team_text[], pl_samples_text[], pl_entry_text[];
+extern const char pl_team_text[], pl_samples_text[], pl_vectors_text[], pl_entry_text[];
 
 // A script's own texts define the struct pl_arguments and the function pl_work. Its first two
 // settings are the types that it reads and writes, and the others have the names given here.
@@ -25,6 +25,8 @@ typedef struct {
 } pl_script_call;
 
 pl_status pl_script_run(pl_device *device, const pl_script_call *call);
+// Counts the bytes of a computed array, if any, and says that the next work reaches them.
+void pl_note_use(const pl_array *array, bool written);
 
 // The type in which a script computes with samples: pl_real.
 static inline pl_dtype pl_real_type(pl_dtype sample) { return pl_promote(sample, PL_F32); }

@@ -8,7 +8,7 @@
 
 enum { PL_MAX_SIDE = 1 << 28 };
 
-extern const char pl_methods_text[], pl_runs_text[], pl_vectors_text[];
+extern const char pl_methods_text[], pl_runs_text[];
 
 pl_status pl_image_resize(pl_array *out, pl_array *image, int64_t rows, int64_t columns,
                           pl_method method);

@@ -5,7 +5,6 @@
 
 #include <math.h>
 
-PL_EMBED(pl_vectors_text, "image/kernels/vectors.h");
 PL_EMBED(pl_match_plan_text, "image/kernels/match_plan.h");
 PL_EMBED(pl_match_direct_text, "image/kernels/match_direct.h");
 PL_EMBED(pl_moments_text, "image/kernels/moments.h");
