@@ -3,6 +3,7 @@ local par = require "parlua"
 
 assert(par.device() == "cpu" and not par.cuda.available())
 assert((par.range(1, 1000) * 2):sum() == 1001000)
+assert(par.matmul(par.ones { 20, 30 }, par.ones { 30, 40 }):sum() == 24000)
 
 local function says(text, action)
   local ok, message = pcall(action)

@@ -284,6 +284,36 @@ describe("with a mock driver", function()
     assert.equal("cuda\n", output)
   end)
 
+  it("gives cuBLAS column-major products, in the right context and stream", function()
+    local header <close> = io.open(toolkit .. "/include/cublas_api.h")
+    if not header then
+      pending "built without cuBLAS"
+    end
+    local name = "libcublas.so." .. assert(header):read("a"):match "CUBLAS_VER_MAJOR (%d+)"
+    local driver = { "-L", folder, "-l:libcuda.so.1", "-o", folder .. "/" .. name }
+    build("/blas", "-I", toolkit .. "/include", "spec/fixtures/mock_cublas.c", table.unpack(driver))
+    local output = run [[
+      local products = require "spec.products"
+      for _, dtype in ipairs { "f32", "f64" } do
+        par.use "cpu"
+        local twins = products.direct_pairs(dtype)
+        par.use "cuda"
+        for i, pair in ipairs(products.direct_pairs(dtype)) do
+          products.check(twins[i][1], twins[i][2], pair[1]:matmul(pair[2]))
+        end
+      end
+      print(pcall(par.matmul, par.zeros { 2, 13 }, par.zeros { 13, 2 }))
+      local a, whole = par.zeros { 8, 8 }, par.zeros({ 8, 8 }, "i32")
+      par.cuda.stream():run(function() a:matmul(a) end)
+      local graph = par.cuda.graph(function() a:matmul(a) end)
+      print "recorded"
+      graph:launch()
+      a:matmul(a)
+      print(whole:matmul(whole).device) -- which NVRTC compiles
+    ]]
+    contains(output, "refused by the mock\nstreamed\nrecorded\nstreamed\ncuda\n")
+  end)
+
   it("reads signatures from a cubin", function()
     local script = [[
       local mod = par.cuda.load("spec/fixtures/kernels.cu", { defines = { TILE = 8 } })

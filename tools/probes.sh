@@ -25,6 +25,7 @@ have_dlpack() { links dlpack/dlpack.h 1; }
 have_fibers() { links elfutils/libdw.h '(jump_fcontext(), 1)' -lboost_context; }
 have_png() { links 'png.h zlib.h' 'png_access_version_number() && zlibVersion()' -lpng -lz; }
 have_jpeg() { links jpeglib.h 'jpeg_std_error(0)' -ljpeg; }
+have_blas() { links cblas.h 'openblas_get_parallel() >= 0' -lopenblas; }
 
 # Sets LUA_INCDIR. The headers lie beside the interpreter.
 have_lua_headers() {

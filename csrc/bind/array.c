@@ -120,6 +120,7 @@ static void push_methods(lua_State *L) {
   pl_add_sorting(L);
   pl_add_views(L);
   pl_add_joins(L);
+  pl_add_matmul(L);
   pl_add_exports(L);
 }
 

@@ -94,6 +94,7 @@ void pl_add_reductions(lua_State *L);
 void pl_add_sorting(lua_State *L);
 void pl_add_views(lua_State *L);
 void pl_add_joins(lua_State *L);
+void pl_add_matmul(lua_State *L);
 void pl_add_exports(lua_State *L);
 
 // Pushes the arrays' methods, and makes their metatable if this state has none yet.

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+typedef struct pl_blas pl_blas;     // ir/blas.h
 typedef struct pl_job pl_job;       // ir/job.h
 typedef struct pl_queues pl_queues; // queue/queues.h
 
@@ -33,6 +34,7 @@ struct pl_device {
   const pl_backend *_Atomic backend;
   const pl_backend *own_backend; // set by pl_device_register; `backend` may be in front of it
   const pl_queues *queues;       // NULL where work has ended when the call returns
+  const pl_blas *blas;           // or NULL
   char name[16];                 // as users write it: "cpu", "emu", "cuda", "cuda:1"
   bool addressable;              // whether the host may use its pointers
   int64_t memory;                // all it has, in bytes

@@ -7,6 +7,7 @@
 #include "core/util.h"
 #include "cuda/driver.h"
 #include "cuda/schedule.h"
+#include "ir/blas.h"
 
 #include <stdlib.h>
 
@@ -142,6 +143,7 @@ static pl_status open_gpu(pl_cuda *cuda, int ordinal) {
   pl_device *device = &cuda->gpu.device;
   device->backend = &backend;
   device->queues = &pl_cuda_queues;
+  device->blas = pl_cublas;
   snprintf(device->name, sizeof device->name, ordinal ? "cuda:%d" : "cuda", ordinal);
   device->memory = (int64_t)memory;
   device->launch_cost = 8 << 20;

@@ -1,8 +1,8 @@
 // A real GPU, through the CUDA driver. Only builds with PL_HAVE_CUDA include this.
 #pragma once
 
+#include "core/symbols.h"
 #include "cuda/runtime.h"
-#include "cuda/symbols.h"
 #include "queue/work.h"
 
 #include <cuda.h>

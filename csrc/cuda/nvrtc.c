@@ -3,8 +3,8 @@
 #ifdef PL_HAVE_CUDA
 
 #include "core/cache.h"
+#include "core/symbols.h"
 #include "core/util.h"
-#include "cuda/symbols.h"
 
 #include <cuda.h>
 #include <limits.h>

@@ -5,6 +5,7 @@
 #include "core/host.h"
 #include "core/native.h"
 #include "core/util.h"
+#include "ir/blas.h"
 #include "omp/count.h"
 #include "omp/loop.h"
 #include "omp/schedule.h"
@@ -124,6 +125,7 @@ static const pl_backend backend = {
 static pl_device cpu = {.backend = &backend, .name = "cpu", .addressable = true};
 
 static void open_cpu(void) {
+  cpu.blas = pl_openblas;
   cpu.memory = pl_host_memory();
   cpu.launch_cost = 8 << 10;
   cpu.tile.rows = 64, cpu.tile.columns = 512, cpu.tile.bytes = 1 << 20;

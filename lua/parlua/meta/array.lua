@@ -1115,6 +1115,7 @@ Array.ne = par.ne
 Array.where = par.where
 Array.minimum = par.minimum
 Array.maximum = par.maximum
+Array.matmul = par.matmul
 Array.pad = par.pad
 Array.roll = par.roll
 Array.clamp = par.clamp

@@ -3,6 +3,19 @@
 ---@class parlua
 local par = {}
 
+---Multiplies matrices, as NumPy's `matmul` does. A vector is a row on the left and a column on the
+---right, and that axis is not in the result. Axes before the last two are batches, and broadcast.
+---The result has the type of `a * b`.
+---
+---```lua
+---local a = par.array { { 1, 2, 3 }, { 4, 5, 6.5 } }
+---print(par.matmul(a, a:transpose()), a:matmul(par.ones(3)))
+---```
+---@param a parlua.Array
+---@param b parlua.Array
+---@return any An array, or for two vectors a number.
+function par.matmul(a, b) end
+
 ---Joins arrays along one of their axes, in which alone their shapes may differ. The result's type
 ---is the smallest that holds them all.
 ---
