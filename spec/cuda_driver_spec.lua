@@ -314,6 +314,17 @@ describe("with a mock driver", function()
     contains(output, "refused by the mock\nstreamed\nrecorded\nstreamed\ncuda\n")
   end)
 
+  it("has NVRTC compile the schedules of scans", function()
+    local output = run [[
+      local a = par.zeros({ 300, 40 }, "f32")
+      a:cumsum()
+      a:cumsum(1)
+      a:cumprod(2, { exclusive = true, segments = a:gt(0) })
+      print(a.device)
+    ]]
+    assert.equal("cuda\n", output)
+  end)
+
   it("reads signatures from a cubin", function()
     local script = [[
       local mod = par.cuda.load("spec/fixtures/kernels.cu", { defines = { TILE = 8 } })

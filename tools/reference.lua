@@ -26,6 +26,7 @@ local TITLES = {
   random = "Random numbers",
   sorting = "Sorting",
   loops = "Lua functions, compiled",
+  scans = "Scans",
   atomic = "Atomics",
   omp = "OpenMP",
   cuda = "CUDA C",

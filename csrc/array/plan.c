@@ -17,7 +17,7 @@ void pl_plan_start(pl_planner *planner, pl_device *device, const pl_shape *shape
   job->cost = job->scalars = job->fields = job->stencil.planes = 0;
   job->ordered = job->in_turn = job->to_host = job->is_loop = false;
   job->traits = 0;
-  job->bins = 0;
+  job->bins = job->scan.room = job->scan.carried = 0;
   job->messages.books = 0;
   job->watch.look = NULL;
   job->script = NULL;
@@ -97,20 +97,49 @@ pl_value pl_plan_operation(pl_planner *planner, pl_node *node, const pl_value *g
   return pl_ir_apply(ir, node->op, operands);
 }
 
-pl_value pl_plan_graph(pl_planner *planner, pl_node *root) {
+// Plans the root's operands, whose values it leaves in `given`.
+static void plan_operands(pl_planner *planner, pl_node *root, pl_value given[PL_MAX_INPUTS]) {
   pl_walk walk;
   pl_walk_start(&walk, root);
-  pl_value values[PL_MAX_WALK], value = 0;
+  pl_value values[PL_MAX_WALK], results[PL_MAX_RESULTS];
   for (int i = 0; i < walk.count; i++) {
     pl_node *node = walk.node[i];
-    pl_value given[PL_MAX_INPUTS], results[PL_MAX_RESULTS];
     for (int k = 0; k < node->edges; k++)
       given[k] = node->edge[k].node ? values[node->edge[k].node->mark - 1] : 0;
-    values[i] = value = pl_is_leaf(node) ? plan_leaf(planner, node)
-                                         : pl_plan_operation(planner, node, given, results);
+    if (node != root)
+      values[i] = pl_is_leaf(node) ? plan_leaf(planner, node)
+                                   : pl_plan_operation(planner, node, given, results);
   }
   pl_walk_end(&walk);
-  return value;
+}
+
+pl_value pl_plan_graph(pl_planner *planner, pl_node *root) {
+  if (pl_is_leaf(root)) return plan_leaf(planner, root);
+  pl_value given[PL_MAX_INPUTS] = {0}, results[PL_MAX_RESULTS];
+  plan_operands(planner, root, given);
+  return pl_plan_operation(planner, root, given, results);
+}
+
+void pl_plan_pair(pl_planner *planner, pl_node *pair, pl_value values[2]) {
+  pl_value given[PL_MAX_INPUTS] = {0};
+  plan_operands(planner, pair, given);
+  values[0] = given[0];
+  values[1] = given[1];
+}
+
+pl_status pl_node_pair(pl_node **out, const pl_shape *shape, pl_array *first, pl_array *second) {
+  pl_node *pair = pl_node_new(PL_OP_CAST, PL_F64, shape, second ? 2 : 1);
+  if (!pair) return pl_out_of_memory();
+  pl_status status = PL_OK;
+  for (int i = 0; i < pair->edges; i++) {
+    pl_node *node = pair->edge[i].node = pl_node_of(i ? second : first);
+    if (status == PL_OK) status = node ? pl_node_prepare(node, first->device) : pl_out_of_memory();
+  }
+  if (status == PL_OK) status = pl_node_bound(pair, first->device);
+  if (status == PL_OK) status = pl_node_prepare(pair, first->device);
+  if (status != PL_OK) pl_node_release(pair);
+  *out = pair;
+  return status;
 }
 
 static pl_status run(pl_planner *planner) {

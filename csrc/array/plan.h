@@ -21,6 +21,8 @@ void pl_plan_operand(pl_planner *planner, int operand, void *base, pl_dtype type
 // These add to the current function of the IR.
 pl_value pl_plan_scalar(pl_planner *planner, pl_dtype type, pl_scalar value);
 pl_value pl_plan_graph(pl_planner *planner, pl_node *root);
+// The values of both nodes of a pair; see pl_node_pair.
+void pl_plan_pair(pl_planner *planner, pl_node *pair, pl_value values[2]);
 // One operation, given a value for each edge that has a node. A call leaves all its `results`.
 pl_value pl_plan_operation(pl_planner *planner, pl_node *node, const pl_value *given,
                            pl_value results[PL_MAX_RESULTS]);
@@ -39,6 +41,10 @@ pl_status pl_node_print(pl_node *node, pl_device *device, FILE *out);
 
 // Makes the node a leaf with a dense buffer of its own.
 pl_status pl_node_compute(pl_node *node, pl_device *device);
+
+// A prepared node that only holds two arrays' values, so that one kernel can take both and read
+// what they share once. They broadcast to the shape. The second may be NULL.
+pl_status pl_node_pair(pl_node **out, const pl_shape *shape, pl_array *first, pl_array *second);
 
 // Gives a new operation its operands, of which NULL stands for a constant, and makes it the array
 // `out`. Takes over the node's reference.

@@ -20,36 +20,29 @@ pl_dtype pl_reducer_type(pl_reducer reducer, pl_dtype input) {
   }
 }
 
-enum { VALUE, EXTRA }; // the state's fields; the extra one is an error term or a position
+enum { VALUE, EXTRA }; // the state's fields
 
-typedef struct {
-  pl_dtype type, extra_type;
-  int fields;
-  pl_op op; // joins two values; for a position, says that the second is no better than the first
-  double start;
-} recipe;
-
-static recipe recipe_for(pl_reducer reducer, pl_dtype input, int64_t count) {
+pl_recipe pl_recipe_for(pl_reducer reducer, pl_dtype input, int64_t count) {
   // Floats of either size gather in f64.
   pl_dtype wide = pl_is_float(input) ? PL_F64 : pl_reducer_type(PL_SUM, input);
   switch (reducer) {
-  case PL_PROD: return (recipe){wide, .fields = 1, PL_OP_MUL, 1};
-  case PL_MIN: return (recipe){input, .fields = 1, PL_OP_MIN, INFINITY};
-  case PL_MAX: return (recipe){input, .fields = 1, PL_OP_MAX, input == PL_BOOL ? 0 : -INFINITY};
-  case PL_ANY: return (recipe){PL_BOOL, .fields = 1, PL_OP_OR, 0};
-  case PL_ALL: return (recipe){PL_BOOL, .fields = 1, PL_OP_AND, 1};
-  case PL_ARGMIN: return (recipe){input, PL_I64, 2, PL_OP_LE, INFINITY};
-  case PL_ARGMAX: return (recipe){input, PL_I64, 2, PL_OP_GE, input == PL_BOOL ? 0 : -INFINITY};
+  case PL_PROD: return (pl_recipe){wide, .fields = 1, PL_OP_MUL, 1};
+  case PL_MIN: return (pl_recipe){input, .fields = 1, PL_OP_MIN, INFINITY};
+  case PL_MAX: return (pl_recipe){input, .fields = 1, PL_OP_MAX, input == PL_BOOL ? 0 : -INFINITY};
+  case PL_ANY: return (pl_recipe){PL_BOOL, .fields = 1, PL_OP_OR, 0};
+  case PL_ALL: return (pl_recipe){PL_BOOL, .fields = 1, PL_OP_AND, 1};
+  case PL_ARGMIN: return (pl_recipe){input, PL_I64, 2, PL_OP_LE, INFINITY};
+  case PL_ARGMAX: return (pl_recipe){input, PL_I64, 2, PL_OP_GE, input == PL_BOOL ? 0 : -INFINITY};
   default: break;
   }
   // f64 has no wider type to gather in, so its sum carries what each addition rounds away.
   // A mean of 64-bit integers must not wrap, and goes the same way.
   if (input == PL_F64 || (reducer == PL_MEAN && pl_dtype_size(input) == 8))
-    return (recipe){PL_F64, PL_F64, 2, PL_OP_ADD, 0};
+    return (pl_recipe){PL_F64, PL_F64, 2, PL_OP_ADD, 0};
   // Twice as many 32-bit sums fit in a vector.
   if (pl_dtype_size(input) < 4 && (uint64_t)count < INT32_MAX / (pl_dtypes[input].max + 1))
     wide = PL_I32;
-  return (recipe){wide, .fields = 1, PL_OP_ADD, 0};
+  return (pl_recipe){wide, .fields = 1, PL_OP_ADD, 0};
 }
 
 // Knuth's two-sum: the rounding error of a + b, exactly.
@@ -60,13 +53,12 @@ static pl_value lost_in_sum(pl_ir *ir, pl_value a, pl_value b, pl_value sum) {
 }
 
 // Whether `a` is at least as good a candidate as `b`. NaN is the best of all.
-static pl_value holds_against(pl_ir *ir, const recipe *how, pl_value a, pl_value b) {
+static pl_value holds_against(pl_ir *ir, const pl_recipe *how, pl_value a, pl_value b) {
   pl_value holds = pl_ir_apply(ir, how->op, (pl_value[]){a, b});
   return pl_is_float(how->type) ? PL_EMIT(ir, OR, holds, PL_EMIT(ir, ISNAN, a)) : holds;
 }
 
-// Takes a value and its extra into the state. With `later`, its position is known to be greater.
-static void take(pl_ir *ir, const recipe *how, pl_value value, pl_value extra, bool later) {
+void pl_recipe_take(pl_ir *ir, const pl_recipe *how, pl_value value, pl_value extra, bool later) {
   pl_value own = pl_ir_read(ir, PL_OP_FIELD, how->type, VALUE);
   if (how->fields == 1) {
     pl_ir_write(ir, PL_OP_SET_FIELD, VALUE, pl_ir_apply(ir, how->op, (pl_value[]){own, value}));
@@ -90,7 +82,7 @@ static void take(pl_ir *ir, const recipe *how, pl_value value, pl_value extra, b
   pl_ir_write(ir, PL_OP_SET_FIELD, EXTRA, PL_EMIT(ir, WHERE, stays, own_extra, extra));
 }
 
-static pl_value final_value(pl_ir *ir, const recipe *how) {
+pl_value pl_recipe_value(pl_ir *ir, const pl_recipe *how) {
   pl_value value = pl_ir_read(ir, PL_OP_FIELD, how->type, VALUE);
   if (how->fields == 1) return value;
   pl_value extra = pl_ir_read(ir, PL_OP_FIELD, how->extra_type, EXTRA);
@@ -103,8 +95,8 @@ static pl_value final_value(pl_ir *ir, const recipe *how) {
 void pl_reducer_emit(pl_planner *planner, pl_reducer reducer, pl_value element, double divisor) {
   pl_job *job = &planner->job;
   pl_ir *ir = &job->ir;
-  recipe how =
-      recipe_for(reducer, pl_ir_type(ir, element), pl_job_points(job, job->kept, job->axes));
+  pl_recipe how =
+      pl_recipe_for(reducer, pl_ir_type(ir, element), pl_job_points(job, job->kept, job->axes));
   bool has_extra = how.fields == 2;
   job->cost += has_extra ? 8 : 2;
 
@@ -113,7 +105,7 @@ void pl_reducer_emit(pl_planner *planner, pl_reducer reducer, pl_value element, 
   if (has_extra) // adding -0.0 changes nothing, so compilers drop it
     extra = how.op == PL_OP_ADD ? pl_ir_number(ir, PL_F64, -0.0)
                                 : pl_ir_read(ir, PL_OP_POSITION, PL_I64, 0);
-  take(ir, &how, element, extra, job->ordered);
+  pl_recipe_take(ir, &how, element, extra, job->ordered);
 
   // Position 0 can only win with the start value when all elements have that value.
   pl_ir_function(ir, PL_START);
@@ -122,10 +114,10 @@ void pl_reducer_emit(pl_planner *planner, pl_reducer reducer, pl_value element, 
 
   pl_ir_function(ir, PL_MERGE);
   if (has_extra) extra = pl_ir_read(ir, PL_OP_OTHER_FIELD, how.extra_type, EXTRA);
-  take(ir, &how, pl_ir_read(ir, PL_OP_OTHER_FIELD, how.type, VALUE), extra, false);
+  pl_recipe_take(ir, &how, pl_ir_read(ir, PL_OP_OTHER_FIELD, how.type, VALUE), extra, false);
 
   pl_ir_function(ir, PL_FINISH);
-  pl_value result = final_value(ir, &how);
+  pl_value result = pl_recipe_value(ir, &how);
   if (reducer == PL_MEAN) {
     result = pl_ir_cast(ir, result, PL_F64);
     result = PL_EMIT(ir, DIV, result, pl_plan_scalar(planner, PL_F64, (pl_scalar){.f64 = divisor}));

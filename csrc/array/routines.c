@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-static void will_use_arrays(const pl_bound_routine *bound) {
+void pl_routine_will_use(const pl_bound_routine *bound) {
   for (int i = 0; pl_uses_queues() && i < bound->routine->scalars; i++)
     if (bound->array[i]) pl_array_will_use(bound->array[i], bound->written[i]);
 }
@@ -54,7 +54,7 @@ pl_status pl_array_map(pl_array *out, const pl_bound_routine *bound, pl_outlet o
 
 enum { VALUE, HAS_VALUE };
 
-static void take(pl_job *job, pl_guest guest, pl_value value, pl_value is_there) {
+void pl_fold_take(pl_job *job, pl_guest guest, pl_value value, pl_value is_there) {
   pl_ir *ir = &job->ir;
   pl_dtype type = pl_ir_type(ir, value);
   pl_value own = pl_ir_read(ir, PL_OP_FIELD, type, VALUE),
@@ -75,7 +75,7 @@ static void emit_fold(pl_planner *planner, pl_guest guest, pl_value element, pl_
   pl_job *job = &planner->job;
   pl_ir *ir = &job->ir;
   element = pl_ir_cast(ir, element, type);
-  take(job, guest, element, pl_ir_number(ir, PL_BOOL, 1));
+  pl_fold_take(job, guest, element, pl_ir_number(ir, PL_BOOL, 1));
 
   pl_ir_function(ir, PL_START);
   pl_ir_write(ir, PL_OP_SET_FIELD, VALUE, pl_ir_number(ir, type, 0));
@@ -83,7 +83,7 @@ static void emit_fold(pl_planner *planner, pl_guest guest, pl_value element, pl_
 
   pl_ir_function(ir, PL_MERGE);
   pl_value other = pl_ir_read(ir, PL_OP_OTHER_FIELD, type, VALUE);
-  take(job, guest, other, pl_ir_read(ir, PL_OP_OTHER_FIELD, PL_BOOL, HAS_VALUE));
+  pl_fold_take(job, guest, other, pl_ir_read(ir, PL_OP_OTHER_FIELD, PL_BOOL, HAS_VALUE));
 
   pl_ir_function(ir, PL_FINISH);
   pl_value first = pl_plan_scalar(planner, type, start),
@@ -108,7 +108,7 @@ static pl_status fold(pl_node *node, pl_device *device, const pl_bound_routine *
   pl_value element = pl_plan_graph(&planner, node);
   pl_job_simplify(job);
   emit_fold(&planner, pl_job_admit(job, bound->routine, bound->scalar), element, type, *value);
-  will_use_arrays(bound);
+  pl_routine_will_use(bound);
   PL_TRY(pl_plan_run(&planner));
   *value = result;
   return PL_OK;
@@ -139,7 +139,7 @@ static pl_status run_loop(pl_device *device, const pl_bound_routine *bound, cons
   job->operands = PL_FIRST_INPUT + shape->ndim;
   for (int k = 0; k < job->operands; k++)
     pl_plan_operand(&planner, k, k == PL_OUTPUT ? fields : NULL, PL_I64, &(pl_layout){0});
-  will_use_arrays(bound);
+  pl_routine_will_use(bound);
   PL_TRY(device->backend->run(device, job));
   pl_count(PL_LAUNCHES, 1);
   return PL_OK;

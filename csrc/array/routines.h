@@ -12,6 +12,9 @@ typedef struct {
   bool written[PL_MAX_ROUTINE_SCALARS];    // whether the routine writes that array
 } pl_bound_routine;
 
+// Tells streams and graphs that the next work reaches the routine's arrays.
+void pl_routine_will_use(const pl_bound_routine *bound);
+
 // Which of a routine's results to take, and what a stencil finds beyond its inputs' edges.
 typedef struct {
   int result;
@@ -28,6 +31,9 @@ pl_status pl_array_map(pl_array *out, const pl_bound_routine *bound, pl_outlet o
 // Joins `*value` and then all the elements, of which there are some, by a routine of two `type`s.
 pl_status pl_array_fold(pl_array *array, const pl_bound_routine *bound, bool commutes,
                         pl_dtype type, pl_scalar *value);
+
+// Takes a value, if it is there, into a state whose fields are a value and whether it has one yet.
+void pl_fold_take(pl_job *job, pl_guest guest, pl_value value, pl_value is_there);
 
 // Leaves the final state in `fields`. The caller has readied the arrays that it writes. On a CPU,
 // `threads` is the most that may take part.

@@ -46,6 +46,10 @@ typedef struct {
 // the options' index, which is then the top.
 int pl_check_inputs(lua_State *L, const char *what, const char *const *known, pl_inputs *found,
                     pl_request *request);
+// Compiles, checks and binds the function at index 1, to join the start value at 2 and the elements
+// of the array at 3. Returns the type that it joins, to which it converts `*start` unless NULL.
+pl_dtype pl_compile_fold(lua_State *L, const char *what, bool single, pl_compiled *compiled,
+                         pl_scalar *start);
 // Reads the options `border` and `fill`.
 void pl_opt_border(lua_State *L, int options, pl_border *border, double *fill);
 
@@ -58,5 +62,6 @@ int pl_operation_of(lua_State *L, int index);
 int pl_parallel_for(lua_State *L);
 int pl_map(lua_State *L);
 int pl_reduce(lua_State *L);
+int pl_scan_with(lua_State *L);
 // Takes the function that runs stencils with side effects, and gives par.stencil.
 int pl_make_stencil(lua_State *L);

@@ -129,7 +129,7 @@ static void push_sample(lua_State *L, double sample, pl_dtype type) {
     lua_pushnumber(L, sample);
 }
 
-static void try_samples(lua_State *L, const double samples[3], pl_dtype type) {
+static void try_samples(lua_State *L, const char *what, const double samples[3], pl_dtype type) {
   int top = lua_gettop(L);
   for (int k = 0; k < 3; k++) push_sample(L, samples[k], type);
   lua_pushvalue(L, top + 1);
@@ -142,16 +142,16 @@ static void try_samples(lua_State *L, const double samples[3], pl_dtype type) {
     const char *text[5];
     for (int k = 0; k < 5; k++) text[k] = pl_describe(L, top + 1 + k);
     pl_error(L,
-             "reduce: expected an associative function, but with a, b, c = %s, %s, %s, f(f(a, b), "
-             "c) is %s and f(a, f(b, c)) is %s. Map the elements first, and reduce what that gives",
-             text[0], text[1], text[2], text[3], text[4]);
+             "%s: expected an associative function, but with a, b, c = %s, %s, %s, f(f(a, b), "
+             "c) is %s and f(a, f(b, c)) is %s. Map the elements first, and %s what that gives",
+             what, text[0], text[1], text[2], text[3], text[4], what);
   }
   lua_settop(L, top);
 }
 
 // A function with a loop gets only small positive samples, on which such as Euclid's soon end.
-static void check_associative(lua_State *L, const pl_compiled *compiled, pl_dtype type,
-                              bool is_signed) {
+static void check_associative(lua_State *L, const char *what, const pl_compiled *compiled,
+                              pl_dtype type, bool is_signed) {
   static const double usual[][3] = {{1, 2, 3},  {7, 5, 2},   {4, 9, 6},   {12, 1, 8},
                                     {3, 3, 11}, {10, 4, 7},  {2, 6, 4},   {9, 13, 5},
                                     {5, -7, 4}, {-3, 8, -6}, {-9, -2, 12}};
@@ -159,58 +159,74 @@ static void check_associative(lua_State *L, const pl_compiled *compiled, pl_dtyp
   double unit = pl_is_float(type) ? 0.25 : 1, marks[16];
   int count = loops ? 0 : pl_landmarks(compiled->translation, &compiled->call, marks, 16);
   for (int i = 0; i < PL_COUNT(usual) - (is_signed && !loops ? 0 : 3); i++)
-    try_samples(L, (double[]){usual[i][0] * unit, usual[i][1] * unit, usual[i][2] * unit}, type);
+    try_samples(L, what, (double[]){usual[i][0] * unit, usual[i][1] * unit, usual[i][2] * unit},
+                type);
   for (int i = 0; i < 3 * count; i++) {
     double near = marks[i / 3] + (i % 3 - 1) * unit;
     if (near < 0 && !(is_signed && marks[i / 3] < 0)) continue;
-    try_samples(L, (double[]){1, near, near}, type);
-    try_samples(L, (double[]){1, near, 2}, type);
+    try_samples(L, what, (double[]){1, near, near}, type);
+    try_samples(L, what, (double[]){1, near, 2}, type);
   }
+}
+
+static pl_dtype check_start(lua_State *L, const pl_array *array, pl_scalar *start) {
+  bool is_mask = array->dtype == PL_BOOL;
+  pl_dtype given = is_mask ? PL_BOOL : PL_I64;
+  if (start && !pl_to_scalar(L, 2, start, &given))
+    pl_expected(L, 2, "start", "a number or a boolean");
+  if ((given == PL_BOOL) != is_mask)
+    pl_expected(L, 2, "start",
+                is_mask ? "a boolean, like the elements" : "a number, like the elements");
+  return given;
+}
+
+pl_dtype pl_compile_fold(lua_State *L, const char *what, bool single, pl_compiled *compiled,
+                         pl_scalar *start) {
+  const pl_array *array = pl_test_array(L, 3);
+  pl_request request = {PL_FOR_FOLD, .single = single};
+  pl_dtype given = check_start(L, array, start), real = single ? PL_F32 : PL_F64;
+  pl_dtype type = pl_is_float(array->dtype) || given == PL_F64 ? real : given;
+
+  // A function that makes floats of integers is then given floats.
+  int top = lua_gettop(L);
+  do {
+    request.dtype = type;
+    lua_settop(L, top);
+    lua_pushvalue(L, 1);
+    pl_compile(L, &request, no_names, compiled);
+    pl_dtype result = compiled->translation->result_type[0];
+    if ((result == PL_BOOL) != (type == PL_BOOL))
+      pl_error(L, "%s: expected the function to return what it takes, numbers or booleans", what);
+    if (pl_is_float(result)) type = real;
+  } while (type != request.dtype);
+  if (compiled->translation->has_effects)
+    pl_error(L, "%s: expected a function with no side effects", what);
+
+  pl_bind(L, compiled, array->device, NULL);
+  if (!compiled->translation->commutes &&
+      (!*compiled->is_vetted || compiled->bound.routine->scalars > 0)) {
+    check_associative(L, what, compiled, type, pl_dtypes[array->dtype].kind != PL_UNSIGNED);
+    *compiled->is_vetted = true;
+    pl_bind(L, compiled, array->device, NULL); // Lua code has run since
+  }
+  if (start) *start = pl_scalar_cast(*start, given, type);
+  return type;
 }
 
 int pl_reduce(lua_State *L) {
   static const char *const known[] = {"float", NULL};
   pl_check_lua_function(L, 1, "reduce");
   pl_scalar value;
-  pl_dtype given;
-  if (!pl_to_scalar(L, 2, &value, &given)) pl_expected(L, 2, "start", "a number or a boolean");
+  if (!pl_to_scalar(L, 2, &value, &(pl_dtype){0}))
+    pl_expected(L, 2, "start", "a number or a boolean");
   pl_array *array = pl_check_array(L, 3, "reduce");
   pl_check_options(L, 4, known);
-  pl_request request = {PL_FOR_FOLD, .single = pl_opt_single(L, 4)};
-  pl_dtype real = request.single ? PL_F32 : PL_F64;
-  pl_dtype type = pl_is_float(array->dtype) || given == PL_F64 ? real : given;
-  if ((given == PL_BOOL) != (array->dtype == PL_BOOL))
-    pl_expected(L, 2, "start",
-                array->dtype == PL_BOOL ? "a boolean, like the elements"
-                                        : "a number, like the elements");
-
-  // A function that makes floats of integers is then given floats.
   pl_compiled compiled;
-  do {
-    request.dtype = type;
-    lua_settop(L, 4);
-    lua_pushvalue(L, 1);
-    pl_compile(L, &request, no_names, &compiled);
-    pl_dtype result = compiled.translation->result_type[0];
-    if ((result == PL_BOOL) != (type == PL_BOOL))
-      pl_error(L, "reduce: expected the function to return what it takes, numbers or booleans");
-    if (pl_is_float(result)) type = real;
-  } while (type != request.dtype);
-  if (compiled.translation->has_effects)
-    pl_error(L, "reduce: expected a function with no side effects");
-
-  pl_bind(L, &compiled, array->device, NULL);
-  if (!compiled.translation->commutes &&
-      (!*compiled.is_vetted || compiled.bound.routine->scalars > 0)) {
-    check_associative(L, &compiled, type, pl_dtypes[array->dtype].kind != PL_UNSIGNED);
-    *compiled.is_vetted = true;
-    pl_bind(L, &compiled, array->device, NULL); // Lua code has run since
-  }
+  pl_dtype type = pl_compile_fold(L, "reduce", pl_opt_single(L, 4), &compiled, &value);
   if (pl_array_size(array) == 0) {
     lua_pushvalue(L, 2);
     return 1;
   }
-  value = pl_scalar_cast(value, given, type);
   pl_check(L, pl_array_fold(array, &compiled.bound, compiled.translation->commutes, type, &value));
   pl_push_scalar(L, value, type);
   return 1;

@@ -74,8 +74,11 @@ static void add_library(lua_State *L, const char *name, const luaL_Reg *function
 }
 
 __attribute__((visibility("default"))) int luaopen_parlua_core(lua_State *L) {
-  static const luaL_Reg compiling[] = {
-      {"parallel_for", pl_parallel_for}, {"map", pl_map}, {"reduce", pl_reduce}, {0}};
+  static const luaL_Reg compiling[] = {{"parallel_for", pl_parallel_for},
+                                       {"map", pl_map},
+                                       {"reduce", pl_reduce},
+                                       {"scan", pl_scan_with},
+                                       {0}};
   luaL_checkversion(L);
   if (!pl_context_of(L)) {
     *(pl_context *)lua_newuserdatauv(L, sizeof(pl_context), 0) = (pl_context){0};

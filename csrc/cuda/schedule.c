@@ -4,6 +4,7 @@
 #include "core/cache.h"
 #include "cuda/count.h"
 #include "cuda/gpu.h"
+#include "cuda/prefix.h"
 #include "cuda/schedule_plan.h"
 #include "cuda/stencil.h"
 #include "queue/work.h"
@@ -134,10 +135,21 @@ typedef struct {
   unsigned blocks, threads, shared_bytes;
   int words;
   uint64_t *word;
+  int preludes;
+  int64_t prelude_blocks[PL_MAX_PRELUDES];
 } call;
 
 static pl_status run_call(pl_device *device, void *data) {
   const call *self = data;
+  for (int i = 0; i < self->preludes; i++) {
+    if (self->prelude_blocks[i] == 0) continue;
+    uint64_t word[PL_MAX_WORDS];
+    memcpy(word, self->word, (size_t)self->words * sizeof *word);
+    word[self->words - 1] = (uint64_t)i;
+    PL_TRY(pl_gpu_launch_generated((pl_gpu *)device, self->kernel,
+                                   (unsigned)self->prelude_blocks[i], self->threads,
+                                   self->shared_bytes, word));
+  }
   return pl_gpu_launch_generated((pl_gpu *)device, self->kernel, self->blocks, self->threads,
                                  self->shared_bytes, self->word);
 }
@@ -157,7 +169,9 @@ static pl_status launch(pl_gpu *gpu, void *kernel, pl_gpu_plan *plan) {
                (unsigned)plan->threads,
                (unsigned)plan->shared_bytes,
                plan->words,
-               plan->word};
+               plan->word,
+               .preludes = plan->preludes};
+  for (int i = 0; i < plan->preludes; i++) what.prelude_blocks[i] = plan->prelude_blocks[i];
   return pl_uses_queues() ? pl_submit(&gpu->device, &action, &what) : run_call(&gpu->device, &what);
 }
 
@@ -178,7 +192,10 @@ static pl_status launch_with_workspace(pl_gpu *gpu, void *kernel, pl_gpu_plan *p
   if (job->traits & PL_SPEAKS && !space->channel) PL_TRY(clear_channel(gpu));
   plan->word[0] = (uintptr_t)space->channel;
   if (job->to_host) plan->word[plan->output_word] = (uintptr_t)space->mail->half;
-  if (joins_states(job)) {
+  if (job->scan.carried) {
+    plan->word[plan->words - 2] = partials ? (uintptr_t)partials->data : 0;
+    if (partials && pl_uses_queues()) pl_will_use(partials->data, (size_t)partials->bytes, true);
+  } else if (joins_states(job)) {
     uint64_t *last_three = &plan->word[plan->words - 3];
     last_three[0] = partials ? (uintptr_t)partials->data : 0;
     last_three[1] = (uintptr_t)own_arrivals(gpu, partials);
@@ -207,9 +224,11 @@ static pl_status load(void *context, void **kernel) {
 }
 
 static void choose_schedule(const pl_gpu *gpu, const pl_job *job, pl_gpu_plan *plan) {
-  plan->shared_bytes = 0;
+  plan->shared_bytes = plan->preludes = 0;
   if (job->stencil.planes)
     pl_gpu_stencil_schedule(gpu, job, plan);
+  else if (job->scan.carried)
+    pl_gpu_scan_schedule(gpu, job, plan);
   else if (job->bins)
     pl_gpu_count_schedule(gpu, job, plan);
   else

@@ -8,6 +8,7 @@ enum {
   // The channel, scalars and data; two groups and two more axes; a reduction's own words.
   PL_MAX_WORDS =
       1 + PL_MAX_SCALARS + PL_MAX_OPERANDS + (PL_MAX_DIMS + 2) * (2 + PL_MAX_OPERANDS) + 8,
+  PL_MAX_PRELUDES = 2,
   PL_BLOCKS_PER_MULTIPROCESSOR = 4, // what a reduction is split into, at most
 };
 
@@ -16,6 +17,11 @@ typedef struct {
   int64_t blocks, threads;
   int64_t shared_bytes;  // of `extern __shared__` memory
   int64_t partial_bytes; // the room that a split reduction needs
+
+  // A scan's kernel first runs so many times to prepare, unless that has no blocks. Its last two
+  // words are the partial states, which the caller fills in, and the number of the run.
+  int preludes;
+  int64_t prelude_blocks[PL_MAX_PRELUDES];
 
   // The kernel's arguments. The channel comes first; a reduction ends with three words for
   // the partial states, the arrival counters and the ticket. The caller fills in those four.

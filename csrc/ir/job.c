@@ -62,6 +62,10 @@ bool pl_job_reduces_rows(const pl_job *job) {
   return pl_job_pace(job, &job->axis[job->axes - 1]) <= pl_job_pace(job, &job->axis[job->kept - 1]);
 }
 
+bool pl_job_scans_across(const pl_job *job) {
+  return job->kept > 0 && job->axis[job->kept - 1].stride[PL_OUTPUT] == 1;
+}
+
 int pl_job_transposed_axis(const pl_job *job, int operand) {
   enum { SHORTEST = 16 }; // below this, tiles would be mostly empty
   if (job->axes < 2) return -1;

@@ -65,6 +65,16 @@ typedef struct pl_job {
   // element's bin, or to `bins` for none. It adds to the output, which has an i64 for each.
   int64_t bins;
 
+  // A scan has a reduction's IR and is `in_turn`, but finishes its state after every element, into
+  // a dense output of the whole shape. If it keeps any axis it scans only one.
+  struct {
+    int carried;   // the first fields, which alone pass from one element to the next; 0 if no scan
+    bool commutes; // whether states may still be merged in any order
+    // A compaction keeps no axis. Field 1 says whether an element is chosen, and field 0 counts
+    // those. Only they go to the output, which has room for so many; 0 for any other scan.
+    int64_t room;
+  } scan;
+
   // A loop has no arrays as operands: its inputs are the counters of its axes, from 0. If it has
   // fields, their final values go to the scalars that the output points to, on the host.
   bool is_loop;
@@ -89,6 +99,8 @@ int64_t pl_job_points(const pl_job *job, int first, int last);
 int64_t pl_job_pace(const pl_job *job, const pl_axis *axis);
 // Whether the inputs lie along the last reduced axis, and not the last kept one.
 bool pl_job_reduces_rows(const pl_job *job);
+// Whether a scan's output lies along the last kept axis.
+bool pl_job_scans_across(const pl_job *job);
 // The axis before the last along which input `operand` is dense while the last jumps, or -1.
 int pl_job_transposed_axis(const pl_job *job, int operand);
 // That axis of the first input that has one: a map tiles it against the last.

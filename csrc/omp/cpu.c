@@ -8,6 +8,7 @@
 #include "ir/blas.h"
 #include "omp/count.h"
 #include "omp/loop.h"
+#include "omp/scan.h"
 #include "omp/schedule.h"
 #include "omp/stencil.h"
 
@@ -85,6 +86,8 @@ static void choose_schedule(const pl_job *job, any_plan *plan, pl_variant *varia
     pl_cpu_schedule_stencil(job, &plan->stencil, variant);
   else if (job->is_loop)
     pl_cpu_loop_variant(job, variant);
+  else if (job->scan.carried)
+    pl_cpu_scan_schedule(job, &plan->tiles, variant);
   else if (job->bins)
     pl_cpu_count_schedule(job, &plan->tiles, variant);
   else
@@ -101,6 +104,7 @@ static pl_status run(pl_device *device, pl_job *job) {
   PL_TRY(pl_cache_kernel(pl_job_key(job, &wanted.variant, device), load, &wanted, &kernel));
   if (job->script) return run_script(kernel, job);
   if (job->stencil.planes) return pl_cpu_run_stencil(device, kernel, job, &plan.stencil);
+  if (job->scan.carried) return pl_cpu_run_scan(device, kernel, job, &plan.tiles);
   if (job->bins) return pl_cpu_run_count(device, kernel, job, &plan.tiles);
   return job->is_loop ? pl_cpu_run_loop(kernel, job) : run_items(device, kernel, job, &plan.tiles);
 }

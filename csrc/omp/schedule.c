@@ -183,6 +183,13 @@ void pl_cpu_tile_inputs(const pl_job *job, pl_tiling *tiling, pl_variant *varian
                      pl_job_points(job, 0, job->axes) >= WORTH_TUNING);
 }
 
+void pl_cpu_tile_in_order(pl_tiling *tiling, const pl_job *job, int first, int last,
+                          int64_t points) {
+  choose_axes(tiling, job, first, last, last - 2);
+  int64_t columns = pl_min(tiling->columns->extent, points);
+  cut(tiling, pl_min(points / columns, tiling->rows->extent), columns);
+}
+
 void pl_cpu_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant) {
   plan->outputs = pl_job_points(job, 0, job->kept);
   plan->splits = 1;

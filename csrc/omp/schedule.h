@@ -11,6 +11,10 @@ void pl_cpu_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant);
 // For a schedule that takes the elements in any order: cuts all axes into tiles, and sets PL_STEP.
 void pl_cpu_tile_inputs(const pl_job *job, pl_tiling *tiling, pl_variant *variant);
 
+// Cuts axes [first, last) into tiles of at most `points`, which meet them in row-major order.
+void pl_cpu_tile_in_order(pl_tiling *tiling, const pl_job *job, int first, int last,
+                          int64_t points);
+
 // What the other schedules share with those.
 extern const char pl_cpu_channel_text[], pl_cpu_plan_text[], pl_cpu_tiles_text[],
     pl_cpu_states_text[], pl_cpu_stream_text[];

@@ -30,6 +30,7 @@ manual.pages = {
   "random",
   "sorting",
   "loops",
+  "scans",
   "atomic",
   "omp",
   "cuda",

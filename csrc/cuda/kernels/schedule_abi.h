@@ -3,6 +3,9 @@
 // Shared memory has room for the states of a whole block only up to a size, in bytes.
 enum { PL_THREADS = 256, PL_FEW_THREADS = 64, PL_LARGE_STATE = 176 };
 
+// A scan across the last axis also totals its splits in groups of so many.
+enum { PL_SCAN_GROUP = 32 };
+
 // How a thread reaches an operand's part of a pack.
 enum {
   PL_SCATTERED, // an element at a time

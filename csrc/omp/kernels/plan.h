@@ -20,6 +20,10 @@ typedef struct {
   long long outputs, splits;
   void *partials;
   int merging;
+
+  // A scan is split in the same way, and has phases.
+  enum { PL_FIND_TOTALS, PL_FIND_CARRIES, PL_FIND_RESULTS } phase;
+  long long room; // of a compaction's output
 } pl_plan;
 
 // A stride that is not compiled in.
