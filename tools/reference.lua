@@ -27,6 +27,7 @@ local TITLES = {
   sorting = "Sorting",
   loops = "Lua functions, compiled",
   scans = "Scans",
+  selection = "Selection",
   atomic = "Atomics",
   omp = "OpenMP",
   cuda = "CUDA C",

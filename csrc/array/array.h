@@ -48,6 +48,8 @@ pl_status pl_array_copy(pl_array *out, pl_array *array, pl_device *device);
 // Computed and dense on `device`, for reading: a view where that serves, and otherwise a copy.
 pl_status pl_array_dense(pl_array *out, pl_array *array, pl_device *device);
 
+// Fails unless the value broadcasts as an assignment needs.
+pl_status pl_check_assignable(const pl_layout *value, const pl_shape *target);
 // Writes `value`, broadcast and converted, as if all of it were read first.
 pl_status pl_array_assign(pl_array *target, pl_array *value);
 pl_status pl_array_fill(pl_array *target, pl_scalar value); // a value of the target's type

@@ -256,18 +256,22 @@ static pl_status assign_node(pl_array *target, pl_node *node) {
   return end_write(&change, buffer, status);
 }
 
+pl_status pl_check_assignable(const pl_layout *value, const pl_shape *target) {
+  pl_layout spread = *value;
+  // As in NumPy, leading axes of extent 1 may be more than the target has.
+  while (spread.shape.ndim > target->ndim && spread.shape.extent[0] == 1)
+    pl_layout_select(&spread, 0, 0);
+  if (pl_layout_broadcast(&spread, target) != PL_OK)
+    return pl_fail("cannot assign shape %s to shape %s: it does not broadcast",
+                   pl_shape_format(&value->shape).text, pl_shape_format(target).text);
+  return PL_OK;
+}
+
 pl_status pl_array_assign(pl_array *target, pl_array *value) {
   if (target->device != value->device)
     return pl_array_can_cross(target, value) ? pl_array_cross(target, value)
                                              : pl_same_device(target->device, value->device);
-  pl_layout spread = value->layout;
-  // As in NumPy, leading axes of extent 1 may be more than the target has.
-  while (spread.shape.ndim > target->layout.shape.ndim && spread.shape.extent[0] == 1)
-    pl_layout_select(&spread, 0, 0);
-  if (pl_layout_broadcast(&spread, &target->layout.shape) != PL_OK)
-    return pl_fail("cannot assign shape %s to shape %s: it does not broadcast",
-                   pl_shape_format(&value->layout.shape).text,
-                   pl_shape_format(&target->layout.shape).text);
+  PL_TRY(pl_check_assignable(&value->layout, &target->layout.shape));
   PL_TRY(check_target(target));
   if (pl_array_size(target) == 0) return PL_OK;
   pl_node *node = pl_node_of(value);

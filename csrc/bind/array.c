@@ -119,6 +119,7 @@ static void push_methods(lua_State *L) {
   pl_add_reductions(L);
   pl_add_sorting(L);
   pl_add_scans(L);
+  pl_add_selection(L);
   pl_add_views(L);
   pl_add_joins(L);
   pl_add_matmul(L);

@@ -103,6 +103,7 @@ int pl_open_filters(lua_State *L);
 int pl_open_image(lua_State *L);
 int pl_open_random(lua_State *L);
 int pl_open_levels(lua_State *L);
+int pl_open_selection(lua_State *L);
 
 // Puts the table that include/parlua.h describes in the registry.
 void pl_open_foreign(lua_State *L);

@@ -93,6 +93,7 @@ void pl_add_operators(lua_State *L);
 void pl_add_reductions(lua_State *L);
 void pl_add_sorting(lua_State *L);
 void pl_add_scans(lua_State *L);
+void pl_add_selection(lua_State *L);
 void pl_add_views(lua_State *L);
 void pl_add_joins(lua_State *L);
 void pl_add_matmul(lua_State *L);

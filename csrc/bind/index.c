@@ -1,6 +1,5 @@
 // `a[key]` and `a[key] = value`.
-#include "bind/context.h"
-#include "core/keeper.h"
+#include "bind/selection.h"
 
 #include <string.h>
 
@@ -38,7 +37,7 @@ static void apply_range(lua_State *L, pl_layout *layout, int at, int axis) {
   pl_layout_slice(layout, at, first - 1, empty ? 0 : (last - first) / step + 1, step);
 }
 
-static void apply_table(lua_State *L, pl_layout *layout) {
+static void apply_table(lua_State *L, pl_layout *layout, pl_picks *picks) {
   int ndim = layout->shape.ndim, count = pl_check_list(L, 2, "index", PL_MAX_DIMS);
   if (count > ndim)
     pl_error(L, "index: expected at most %d entries, one an axis, got %d", ndim, count);
@@ -51,6 +50,11 @@ static void apply_table(lua_State *L, pl_layout *layout) {
       lua_Integer given = pl_check_integer(L, -1, "index"), index = from_end(given, extent);
       if (index < 1 || index > extent) out_of_range(L, given, axis, extent);
       pl_layout_select(layout, at, index - 1);
+    } else if (picks && pl_test_array(L, -1)) {
+      const pl_array *key = pl_test_array(L, -1);
+      if (key->dtype == PL_BOOL && key->layout.shape.ndim != 1)
+        pl_expected(L, -1, "index", "a mask with one axis for each entry of a table");
+      pl_add_pick(L, -1, picks, at++, axis + 1);
     } else {
       pl_expected(L, -1, "index", "a whole number or a range {first, last} for each axis");
     }
@@ -58,13 +62,17 @@ static void apply_table(lua_State *L, pl_layout *layout) {
   }
 }
 
-// Narrows the layout by the key. False for the one index that reads as nil.
-static bool apply_key(lua_State *L, pl_layout *layout, bool reading) {
+// Narrows the layout by the key, whose arrays it leaves in `picks` unless that is NULL. False for
+// the one index that reads as nil.
+static bool apply_key(lua_State *L, pl_layout *layout, pl_picks *picks, bool reading) {
   int type = lua_type(L, 2);
   if (type == LUA_TTABLE) {
-    apply_table(L, layout);
+    apply_table(L, layout, picks);
+  } else if (layout->shape.ndim == 0) {
+    pl_error(L, "an array with no axes has no index; use :item()");
+  } else if (picks && pl_test_array(L, 2)) {
+    pl_add_pick(L, 2, picks, 0, 1);
   } else if (type == LUA_TNUMBER) {
-    if (layout->shape.ndim == 0) pl_error(L, "an array with no axes has no index; use :item()");
     lua_Integer index = pl_check_integer(L, 2, "index");
     int64_t extent = layout->shape.extent[0];
     if (reading && index == extent + 1) return false;
@@ -88,7 +96,7 @@ pl_array pl_check_indexed_element(lua_State *L) {
   pl_array *array = pl_check_array(L, 1, "array");
   compute(L, array);
   pl_array element = *array;
-  apply_key(L, &element.layout, false);
+  apply_key(L, &element.layout, NULL, false);
   if (element.layout.shape.ndim > 0)
     pl_error(L, "index: expected one for each of the array's %d axes, as in {i, j}",
              array->layout.shape.ndim);
@@ -128,8 +136,16 @@ int pl_array_index(lua_State *L) {
   }
   pl_array *array = pl_check_array(L, 1, "index");
   pl_layout layout = array->layout;
-  if (!apply_key(L, &layout, true)) return 0;
+  pl_picks picks;
+  picks.count = 0;
+  if (!apply_key(L, &layout, &picks, true)) return 0;
+  if (picks.count > 0 && !lua_istable(L, 2)) return pl_read_picks(L, array, &picks);
   compute(L, array);
+  if (picks.count > 0) {
+    pl_array part = *array;
+    part.layout = layout;
+    return pl_read_picks(L, &part, &picks);
+  }
   if (layout.shape.ndim == 0) {
     pl_scalar value;
     pl_check(L, pl_array_get(array, layout.offset, &value));
@@ -142,19 +158,25 @@ int pl_array_index(lua_State *L) {
   return 1;
 }
 
-void pl_assign(lua_State *L, pl_array *target, int index) {
-  if (pl_is_recording()) pl_shed_readers(L, target);
-  pl_scalar scalar;
+pl_array *pl_check_assigned(lua_State *L, int index, const pl_array *target, pl_scalar *scalar) {
   pl_dtype type;
-  if (pl_to_scalar(L, index, &scalar, &type)) {
-    PL_CALL(L, target->device, pl_array_fill(target, pl_scalar_cast(scalar, type, target->dtype)));
-    return;
+  if (pl_to_scalar(L, index, scalar, &type)) {
+    *scalar = pl_scalar_cast(*scalar, type, target->dtype);
+    return NULL;
   }
   pl_array *value = lua_istable(L, index)
                         ? pl_push_converted_table(L, index, target->dtype, target->device)
                         : pl_test_array(L, index);
   if (!value) pl_expected(L, index, "assign", "a number, a boolean, an array or a table");
-  PL_CALL(L, target->device, pl_array_assign(target, value));
+  return value;
+}
+
+void pl_assign(lua_State *L, pl_array *target, int index) {
+  if (pl_is_recording()) pl_shed_readers(L, target);
+  pl_scalar scalar;
+  pl_array *value = pl_check_assigned(L, index, target, &scalar);
+  PL_CALL(L, target->device,
+          value ? pl_array_assign(target, value) : pl_array_fill(target, scalar));
 }
 
 int pl_array_newindex(lua_State *L) {
@@ -162,7 +184,9 @@ int pl_array_newindex(lua_State *L) {
   if (lua_type(L, 2) == LUA_TSTRING)
     pl_error(L, "cannot set the field %s of an array; only its elements change", pl_describe(L, 2));
   pl_layout layout = array->layout;
-  apply_key(L, &layout, false);
+  pl_picks picks;
+  picks.count = 0;
+  apply_key(L, &layout, &picks, false);
   compute(L, array);
   pl_scalar scalar;
   pl_dtype type;
@@ -175,6 +199,9 @@ int pl_array_newindex(lua_State *L) {
   // The array is on the stack, so this view needs no reference of its own.
   pl_array part = *array;
   part.layout = layout;
-  pl_assign(L, &part, 3);
+  if (picks.count > 0)
+    pl_write_picks(L, &part, &picks, 3);
+  else
+    pl_assign(L, &part, 3);
   return 0;
 }

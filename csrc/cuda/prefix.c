@@ -26,15 +26,22 @@ static int input_bytes(const pl_job *job) {
   return bytes > 0 ? bytes : 1;
 }
 
+// No less than a thread's items take in shared memory, where each operand's may be aligned.
+static int64_t row_bytes(const pl_job *job, int64_t items) {
+  int64_t bytes = 0;
+  for (int k = PL_FIRST_INPUT; k < job->operands; k++)
+    bytes += pl_max(items * pl_dtype_size(job->type[k]), 16);
+  return pl_max(bytes, items * pl_dtype_size(job->type[PL_OUTPUT]));
+}
+
 // Each item is another copy of the code.
 static bool is_costly(const pl_job *job) { return job->cost >= 100 || job->traits & PL_UNEVEN; }
 
 static void schedule_along(const pl_gpu *gpu, const pl_job *job, pl_gpu_plan *plan) {
   int64_t points = pl_job_points(job, 0, job->axes);
-  int64_t bytes = pl_max(input_bytes(job), pl_dtype_size(job->type[PL_OUTPUT]));
   bool tuned = points > (int64_t)FEW_ITEMS * PL_THREADS && !is_costly(job);
   int items = tuned ? MOST_ITEMS : FEW_ITEMS;
-  while (items * bytes > ROW_BYTES) items /= 2;
+  while (items > 1 && row_bytes(job, items) > ROW_BYTES) items /= 2;
   pl_gpu_plan_packs(job, plan, along_schedule, items, 8);
   pl_variant_set(&plan->variant, "PL_ITEMS", items);
   pl_variant_set(&plan->variant, "PL_TUNED", tuned);

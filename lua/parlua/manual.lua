@@ -31,6 +31,7 @@ manual.pages = {
   "sorting",
   "loops",
   "scans",
+  "selection",
   "atomic",
   "omp",
   "cuda",

@@ -21,7 +21,8 @@ local par = {}
 ---@field ddof? integer Taken off the count before dividing: 1 for a sample. The default is 0.
 
 ---An array, or a view of one. `a[i]` is an element or a view of a row. `a[{ i, { 2, 8, 3 }, {} }]`
----takes an index, a range or all of each axis. Both can be assigned to. The operators
+---takes an index, a range or all of each axis. `a[mask]` and `a[indices]` give copies of the
+---elements that they pick. All can be assigned to. The operators
 ---`+ - * / // % ^ & | ~ << >>` work on each element, and broadcast.
 ---
 ---```lua
@@ -35,7 +36,7 @@ local par = {}
 ---@field device string
 ---@field ndim integer
 ---@field size integer The number of elements.
----@field [integer|table] any
+---@field [integer|table|parlua.Array] any
 ---@operator add(parlua.Operand): parlua.Array
 ---@operator sub(parlua.Operand): parlua.Array
 ---@operator mul(parlua.Operand): parlua.Array

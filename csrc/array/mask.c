@@ -1,0 +1,119 @@
+#include "array/selection.h"
+
+#include "array/expression.h"
+#include "array/plan.h"
+#include "array/queued.h"
+#include "array/reduce.h"
+#include "core/stats.h"
+
+enum { COUNT, IS_CHOSEN, VALUE, FIELDS };
+
+static void add_to_count(pl_ir *ir, pl_value more) {
+  pl_value count = pl_ir_read(ir, PL_OP_FIELD, PL_I64, COUNT);
+  pl_ir_write(ir, PL_OP_SET_FIELD, COUNT, PL_EMIT(ir, ADD, count, pl_ir_cast(ir, more, PL_I64)));
+}
+
+static void emit_compaction(pl_ir *ir, pl_value is_chosen, pl_value value) {
+  pl_dtype type = pl_ir_type(ir, value);
+  add_to_count(ir, is_chosen);
+  pl_ir_write(ir, PL_OP_SET_FIELD, IS_CHOSEN, is_chosen);
+  pl_ir_write(ir, PL_OP_SET_FIELD, VALUE, value);
+
+  pl_ir_function(ir, PL_START);
+  const pl_dtype types[FIELDS] = {PL_I64, PL_BOOL, type};
+  for (int i = 0; i < FIELDS; i++)
+    pl_ir_write(ir, PL_OP_SET_FIELD, i, pl_ir_number(ir, types[i], 0));
+  pl_ir_function(ir, PL_MERGE);
+  add_to_count(ir, pl_ir_read(ir, PL_OP_OTHER_FIELD, PL_I64, COUNT));
+  pl_ir_function(ir, PL_FINISH);
+  pl_ir_write(ir, PL_OP_RESULT, 0, pl_ir_read(ir, PL_OP_FIELD, type, VALUE));
+}
+
+// A pair that has only the mask gives the positions, from 1.
+static pl_status run_compaction(pl_array *out, pl_node *pair) {
+  const pl_shape *shape = &pair->layout.shape;
+  pl_planner planner;
+  pl_job *job = &planner.job;
+  pl_ir *ir = &job->ir;
+  pl_plan_start(&planner, out->device, shape, (1U << shape->ndim) - 1);
+  job->fields = FIELDS;
+  job->in_turn = job->scan.commutes = true;
+  job->scan.carried = 1;
+  job->scan.room = pl_array_size(out);
+  pl_layout positions;
+  pl_layout_dense(&positions, shape);
+  pl_plan_operand(&planner, PL_OUTPUT, pl_array_data(out), out->dtype, &(pl_layout){0});
+  pl_plan_operand(&planner, PL_POSITION, NULL, PL_I64, &positions);
+  pl_ir_function(ir, PL_STEP);
+  pl_value values[2];
+  pl_plan_pair(&planner, pair, values);
+  if (pair->edges == 1) {
+    pl_value position = pl_ir_read(ir, PL_OP_POSITION, PL_I64, 0);
+    values[1] = PL_EMIT(ir, ADD, position, pl_ir_number(ir, PL_I64, 1));
+  }
+  emit_compaction(ir, values[0], values[1]);
+  pl_job_simplify(job);
+  if (pl_uses_queues()) pl_array_will_use(out, true);
+  pl_count(PL_BYTES_MOVED, pl_array_bytes(out));
+  return pl_plan_run(&planner);
+}
+
+pl_status pl_array_compact(pl_array *out, pl_array *array, pl_array *mask) {
+  pl_scalar count;
+  pl_reduction sum = {PL_SUM, .axes = (1U << mask->layout.shape.ndim) - 1};
+  PL_TRY(pl_array_total(mask, &sum, &count, &(pl_dtype){0}));
+  pl_node *pair;
+  PL_TRY(pl_node_pair(&pair, &mask->layout.shape, mask, array));
+  pl_status status =
+      pl_array_new(out, mask->device, array ? array->dtype : PL_I64, &(pl_shape){1, {count.i64}});
+  if (status == PL_OK && count.i64 > 0) status = run_compaction(out, pair);
+  pl_node_release(pair);
+  if (status != PL_OK) pl_array_release(out);
+  return status;
+}
+
+static pl_status index_along(pl_array *out, pl_array *positions, int64_t below, int64_t extent) {
+  const struct {
+    pl_op op;
+    int64_t number;
+  } steps[] = {{PL_OP_SUB, 1}, {PL_OP_IDIV, below}, {PL_OP_MOD, extent}, {PL_OP_ADD, 1}};
+  if (pl_array_size(positions) == 0) return pl_array_copy(out, positions, positions->device);
+  PL_TRY(pl_array_view(out, positions));
+  for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+    pl_array last = *out;
+    *out = (pl_array){0};
+    pl_operand operands[] = {{.array = &last}, {NULL, PL_I64, {.i64 = steps[i].number}}};
+    pl_status status = pl_array_apply(out, steps[i].op, operands, NULL);
+    pl_array_release(&last);
+    PL_TRY(status);
+  }
+  return PL_OK;
+}
+
+pl_status pl_array_nonzero(pl_array *const *out, pl_array *array) {
+  const pl_shape *shape = &array->layout.shape;
+  pl_array mask = {0}, positions = {0};
+  bool is_mask = array->dtype == PL_BOOL;
+  if (!is_mask) PL_TRY(pl_array_cast(&mask, array, PL_BOOL));
+  pl_status status =
+      pl_array_compact(shape->ndim == 1 ? out[0] : &positions, NULL, is_mask ? array : &mask);
+  int64_t below = 1;
+  for (int axis = shape->ndim - 1; shape->ndim > 1 && axis >= 0 && status == PL_OK; axis--) {
+    status = index_along(out[axis], &positions, below, shape->extent[axis]);
+    below *= shape->extent[axis];
+  }
+  for (int axis = 0; status != PL_OK && axis < shape->ndim; axis++) pl_array_release(out[axis]);
+  pl_array_release(&mask);
+  pl_array_release(&positions);
+  return status;
+}
+
+pl_status pl_array_fill_where(pl_array *target, pl_array *mask, pl_scalar value) {
+  pl_node *node = pl_node_new(PL_OP_WHERE, target->dtype, &target->layout.shape, 3);
+  if (node) node->edge[1].constant = value;
+  pl_array filled = {0};
+  PL_TRY(pl_node_publish(&filled, node, (pl_array *[]){mask, NULL, target}, true));
+  pl_status status = pl_array_assign(target, &filled);
+  pl_array_release(&filled);
+  return status;
+}
