@@ -34,6 +34,8 @@ sides.libraries = {
   },
   { name = "c", link = "", peers = { C = "cpu cuda" } },
   { name = "cub", link = "", peers = { CUB = "cuda" } },
+  { name = "openblas", link = "-lopenblas", peers = { OpenBLAS = "cpu" } },
+  { name = "cublas", link = "-lcublas", peers = { cuBLAS = "cuda" } },
   {
     name = "npp",
     link = "-lnppif -lnppig -lnppim -lnppist -lnppicc -lnppc",

@@ -23,6 +23,10 @@ describe("par.matmul", function()
       end
     end)
 
+    it("sums a long way into a small result", function()
+      products.check(products.random({ 5, 5000 }, "i64"), products.random({ 5000, 6 }, "i64"))
+    end)
+
     it("gives the type of a * b, and wraps", function()
       for _, size in ipairs { 2, 6 } do -- summed, and tiled
         local bytes = par.full({ size, size }, 255, "u8")

@@ -201,6 +201,13 @@ static bool favours_sums(const pl_products *p) {
   return p->rows * p->columns == 1 || (is_tiny && p->batches > 1);
 }
 
+// A few deep tiles would leave most of a GPU idle.
+static bool fills_tiles(const pl_products *p, const pl_device *device) {
+  enum { THIN = 4, FEW_SUMS = 1 << 14, DEEP = 1 << 12 };
+  if (pl_min(p->rows, p->columns) <= THIN) return false;
+  return device->addressable || p->batches * p->rows * p->columns > FEW_SUMS || p->depth < DEEP;
+}
+
 static pl_status make_dense(pl_array *array) {
   pl_array copy = {0};
   PL_TRY(pl_array_copy(&copy, array, array->device));
@@ -241,7 +248,6 @@ static pl_status convert(pl_array *out, pl_array *array, pl_dtype dtype) {
 }
 
 static pl_status compute(plan *self, pl_array *a, pl_array *b) {
-  enum { THIN = 4 };
   if (pl_array_size(self->out) == 0) return PL_OK;
   if (pl_array_size(a) == 0) return pl_array_fill(self->out, (pl_scalar){0});
   PL_TRY(convert(&self->a, a, self->out->dtype));
@@ -249,8 +255,8 @@ static pl_status compute(plan *self, pl_array *a, pl_array *b) {
   describe(self);
   bool has_blas;
   PL_TRY(prepare_blas(self, &has_blas));
-  bool is_thin = pl_min(self->product.rows, self->product.columns) <= THIN;
-  return walk(self, has_blas ? by_blas : is_thin ? by_sums : by_tiles, 0, (batch_axis){0});
+  way *own = fills_tiles(&self->product, a->device) ? by_tiles : by_sums;
+  return walk(self, has_blas ? by_blas : own, 0, (batch_axis){0});
 }
 
 pl_status pl_array_matmul(pl_array *out, pl_array *a, pl_array *b) {
