@@ -279,6 +279,7 @@ describe("with a mock driver", function()
       bytes:histogram():eval()
       par.random.normal(3)
       par.zeros(9999, "f32"):argsort()
+      bytes[1]:searchsorted(bytes)
       print(bytes.device)
     ]]
     assert.equal("cuda\n", output)

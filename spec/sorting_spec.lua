@@ -150,6 +150,98 @@ support.each_device(function(device)
       end
     end)
   end)
+
+  describe("topk", function()
+    it("takes the first of equals, and NaN last", function()
+      local a = par.array({ { 5, NAN, 9, 5 }, { 1, 2, 3, 4 } }, "f32")
+      local values, indices = a:topk(2)
+      assert.same({ { 9, 5 }, { 4, 3 } }, values:totable())
+      assert.same({ { 3, 1 }, { 4, 3 } }, indices:totable())
+      values, indices = a:topk(1, 1, { smallest = true })
+      assert.same({ { 1, 2, 3, 4 } }, values:totable())
+      assert.same({ { 2, 2, 2, 2 } }, indices:totable())
+      assert.same({ 2, 0 }, a:topk(0).shape)
+    end)
+  end)
+
+  describe("median and quantile", function()
+    it("give NumPy's values", function()
+      local a = par.array { { 10, 7, 4 }, { 3, 2, 1 } }
+      assert.equal(3.5, a:median())
+      assert.same({ 6.5, 4.5, 2.5 }, a:median(1):totable())
+      assert.same({ { 7 }, { 2 } }, a:median(-1, { keepdims = true }):totable())
+      assert.same({ 1, 2.25, 6.25, 10 }, a:quantile({ 0, 0.25, 0.75, 1 }):totable())
+      assert.same({ { 5.5, 1.5 }, { 10, 3 } }, a:quantile(par.array { 0.25, 1 }, 2):totable())
+      assert.same({ 5, 8, 11 }, (par.range(1, 18):reshape { 2, 3, 3 }:median { 1, 3 } - 1.5):totable())
+    end)
+
+    it("take NaN, infinities and no elements", function()
+      local a = par.array({ { 1, NAN, 2 }, { 1, 2, math.huge } }, "f32")
+      local values = a:quantile(0.625, 2)
+      assert.equal("f32", values.dtype)
+      assert.is_true(values[1] ~= values[1])
+      assert.equal(math.huge, values[2])
+      local none = par.zeros(0):median()
+      assert.is_true(none ~= none)
+      assert.same({ 0 }, par.zeros({ 0, 3 }):median(2).shape)
+    end)
+  end)
+
+  describe("unique", function()
+    it("counts each value, and all NaNs as one", function()
+      local a = par.array({ { 2, NAN, -0.0, 2 }, { 0, 2, NAN, -1 } }, "f32")
+      local values, counts = a:unique { counts = true }
+      assert.same({ -1, 0, 2 }, values[{ { 1, -2 } }]:totable())
+      assert.is_true(values[4] ~= values[4])
+      assert.same({ 1, 2, 3, 2 }, counts:totable())
+      assert.same({ 2 }, a[{ 1, { 1, 1 } }]:unique():totable())
+      values, counts = par.zeros(0, "f32"):unique { counts = true }
+      assert.same({ 0, 0 }, { #values, #counts })
+    end)
+  end)
+
+  describe("searchsorted", function()
+    it("agrees with a linear search", function()
+      local values = random_rows(1, 1100, "f32")[1]
+      local list = values[{ { 1, 77 } }]:sort()
+      local entries = list:totable()
+      local left = list:searchsorted(values):totable()
+      local right = list:searchsorted(values, { side = "right" }):totable()
+      for i, value in ipairs(values:totable()) do
+        local below, above = 0, 0
+        for _, entry in ipairs(entries) do
+          below = below + as_number(precedes(entry, value))
+          above = above + as_number(precedes(value, entry))
+        end
+        assert.is_true(left[i] == below + 1 and right[i] == #entries - above + 1)
+      end
+    end)
+
+    it("compares in a type that holds both, and takes views", function()
+      local list = par.array({ 200, 0, 100, 0, 3 }, "u8")[{ { 5, 1, -2 } }]
+      assert.same({ { 1 }, { 2 }, { 4 } }, list:searchsorted(par.array { { -1 }, { 3.5 }, { 300 } }):totable())
+      assert.equal(2, list:searchsorted(3.5))
+      assert.equal(1, par.zeros(0):searchsorted(7))
+      assert.same({ 0 }, list:searchsorted(par.zeros(0)).shape)
+    end)
+  end)
+
+  describe("bincount", function()
+    it("counts, and adds weights", function()
+      local keys, weights, counts, sums = {}, {}, {}, {}
+      for bin = 1, 40 do
+        counts[bin], sums[bin] = 0, 0
+      end
+      for i = 1, 3000 do
+        keys[i], weights[i] = math.random(0, 36), math.random(100) / 4
+        counts[keys[i] + 1], sums[keys[i] + 1] = counts[keys[i] + 1] + 1, sums[keys[i] + 1] + weights[i]
+      end
+      local a = par.array(keys, "i32")
+      assert.same({ table.unpack(counts, 1, 37) }, a:bincount():totable())
+      assert.same(sums, a:bincount({ weights = par.array(weights, "f32"), minlength = 40 }):totable())
+      assert.same({ 0, 0 }, par.zeros(0, "u8"):bincount({ minlength = 2 }):totable())
+    end)
+  end)
 end)
 
 describe("sorting", function()
@@ -157,6 +249,17 @@ describe("sorting", function()
     support.fails_each({ a = par.zeros({ 2, 3 }, "f32", "cpu") }, {
       ["par.sort { 2, 1 }"] = "sort: expected an array",
       ["par.array(1):argsort()"] = "argsort: expected an array with an axis",
+      ["a:topk(4)"] = "k: expected 0 to 3, got 4",
+      ["a:quantile(50)"] = "quantile: expected a number from 0 to 1",
+      ["a:quantile()"] = "quantile: expected a number from 0 to 1",
+      ["a:median { 1, -2 }"] = "axis 1 is named twice",
+      ["a:median(3)"] = "axis 3 is out of range",
+      ["a:unique { counts = 1 }"] = "counts: expected true or false",
+      ["a:searchsorted(1)"] = "expected a sorted array of one axis, got 2 axes",
+      ["a[1]:searchsorted(1, { side = 'up' })"] = 'side: expected "left" or "right"',
+      ["a:bincount()"] = "bincount: expected an array of integers",
+      ["(a - 1):astype('i8'):bincount()"] = "expected elements from 0 to 2^30 - 1, got -1",
+      ["a:astype('i8'):bincount { weights = a[1] }"] = "expected the shape {2, 3}, got {3}",
       ["a:sort(3)"] = "axis 3 is out of range",
       ["a:sort { reverse = true }"] = 'unknown option "reverse"',
       ["a:sort(1, { descending = 1 })"] = "descending: expected true or false",

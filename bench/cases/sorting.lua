@@ -21,6 +21,8 @@ end
 -- NumPy takes seconds for these at 2^26.
 local power = gpu and 26 or 22
 local large, of_large = floats(1 << power), (", 2^%d f32"):format(power)
+local labels = { a = large.a, k = { shape = large.a.shape, dtype = "i32" } }
+local of_labels = (", 2^%d i32"):format(power)
 local stable = "xp.argsort(a, kind='stable') + 1"
 
 return {
@@ -30,4 +32,11 @@ return {
   case("sort, 2^17 rows of 32 f32", floats(1 << 17, 32), "a:sort()", "xp.sort(a)"),
   case("argsort, 1,000 f32", floats(1000), "a:argsort()", stable),
   case("argsort" .. of_large, large, "a:argsort()", stable),
+  case("top 100" .. of_large, large, "(a:topk(100))", "xp.sort(a[xp.argpartition(a, -100)[-100:]])[::-1]"),
+  case("median, 1,000 f32", floats(1000), "a:median()", "float(xp.median(a))"),
+  case("median" .. of_large, large, "a:median()", "float(xp.median(a))"),
+  case("unique" .. of_large, large, "a:unique()", "xp.unique(a)"),
+  case("searchsorted in 1,000" .. of_large, { a = large.a, b = floats(1000).a }, "b:sort():searchsorted(a)", "xp.searchsorted(xp.sort(b), a) + 1"),
+  case("bincount" .. of_labels, labels, "k:bincount()", "xp.bincount(k)"),
+  case("weighted bincount" .. of_labels, labels, "k:bincount { weights = a }", "xp.bincount(k, a)"),
 }

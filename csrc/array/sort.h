@@ -6,3 +6,9 @@
 // Sorts stably along the last axis. `order`, unless it is NULL, gets each element's old index, as
 // an i64 counted from 1.
 pl_status pl_array_sort(pl_array *sorted, pl_array *order, pl_array *array, bool descending);
+
+// Gives the index, from 1, at which each value would go into a rising list of one axis: before its
+// equals, or with `right` after them.
+pl_status pl_array_search(pl_array *out, pl_array *list, pl_array *values, bool right);
+
+extern const char pl_keys_text[];

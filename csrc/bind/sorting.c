@@ -1,4 +1,4 @@
-// a:sort and a:argsort, and what lua/parlua/sorting.lua needs beside them.
+// a:sort, a:argsort, a:topk and a:searchsorted.
 #include "array/sort.h"
 #include "bind/context.h"
 
@@ -8,40 +8,96 @@ static void swap_with_last(pl_layout *layout, int axis) {
   pl_layout_permute(layout, order);
 }
 
-// Takes (array [, axis] [, options]), and pushes the sorted array and, if wanted, the order.
-static void push_sorted(lua_State *L, const char *name, bool wants_order) {
-  static const char *const known[] = {"descending", NULL};
-  lua_settop(L, 3);
+typedef struct {
+  pl_array *array;
+  int axis;
+  bool is_switched; // the function's one option
+} request;
+
+// The array is the first argument, and [axis] [, options] start at `index`.
+static request check_request(lua_State *L, const char *name, int index, const char *option) {
+  lua_settop(L, index + 1);
   pl_array *array = pl_check_array(L, 1, name);
   int ndim = array->layout.shape.ndim;
   if (ndim == 0) pl_error(L, "%s: expected an array with an axis, got one with none", name);
-  int options = lua_istable(L, 2) && lua_isnil(L, 3) ? 2 : 3;
-  int axis = options == 2 || lua_isnil(L, 2) ? ndim - 1 : pl_check_axis(L, 2, ndim);
-  pl_check_options(L, options, known);
-  bool descending = pl_opt_switch(L, options, "descending", false);
+  int options = lua_istable(L, index) && lua_isnil(L, index + 1) ? index : index + 1;
+  int axis = options == index || lua_isnil(L, index) ? ndim - 1 : pl_check_axis(L, index, ndim);
+  pl_check_options(L, options, (const char *const[]){option, NULL});
+  return (request){array, axis, pl_opt_switch(L, options, option, false)};
+}
 
+// Pushes the sorted array and, if it is wanted, the order.
+static void push_sorted(lua_State *L, const request *self, bool descending, bool wants_order) {
+  pl_device *device = self->array->device;
   pl_array *rows = pl_push_array(L), *sorted = pl_push_array(L);
   pl_array *order = wants_order ? pl_push_array(L) : NULL;
-  PL_CALL(L, array->device, pl_array_view(rows, array));
-  swap_with_last(&rows->layout, axis);
-  PL_CALL(L, array->device, pl_array_sort(sorted, order, rows, descending));
+  PL_CALL(L, device, pl_array_view(rows, self->array));
+  swap_with_last(&rows->layout, self->axis);
+  PL_CALL(L, device, pl_array_sort(sorted, order, rows, descending));
   pl_array_release(rows);
-  swap_with_last(&sorted->layout, axis);
-  if (order) swap_with_last(&order->layout, axis);
+  swap_with_last(&sorted->layout, self->axis);
+  if (order) swap_with_last(&order->layout, self->axis);
 }
 
 static int array_sort(lua_State *L) {
-  push_sorted(L, "sort", false);
+  request self = check_request(L, "sort", 2, "descending");
+  push_sorted(L, &self, self.is_switched, false);
   return 1;
 }
 
 static int array_argsort(lua_State *L) {
-  push_sorted(L, "argsort", true);
+  request self = check_request(L, "argsort", 2, "descending");
+  push_sorted(L, &self, self.is_switched, true);
   pl_array_release(pl_to_handle(L, -2));
   return 1;
 }
 
+static int array_topk(lua_State *L) {
+  request self = check_request(L, "topk", 3, "smallest");
+  lua_Integer k = pl_check_integer(L, 2, "k");
+  long long length = self.array->layout.shape.extent[self.axis];
+  if (k < 0 || k > length) pl_error(L, "k: expected 0 to %lld, got %lld", length, k);
+  push_sorted(L, &self, !self.is_switched, true);
+  // Copies, since views would keep all the rest alive.
+  for (int i = 0; i < 2; i++) {
+    pl_array *whole = pl_to_handle(L, -2), *top = pl_push_array(L);
+    pl_layout_slice(&whole->layout, self.axis, 0, k, 1);
+    PL_CALL(L, whole->device, pl_array_copy(top, whole, whole->device));
+    pl_array_release(whole);
+  }
+  return 2;
+}
+
+// A Lua number takes the list's type where its kind allows.
+static pl_dtype type_to_search(lua_State *L, int index, pl_dtype of_list) {
+  pl_scalar value;
+  pl_dtype type;
+  if (!pl_to_scalar(L, index, &value, &type))
+    pl_expected(L, index, "searchsorted: values", "an array or a number");
+  return pl_scalar_fits(value, type, of_list) ? of_list : type;
+}
+
+static int array_searchsorted(lua_State *L) {
+  static const char *const known[] = {"side", NULL}, *const sides[] = {"left", "right", NULL};
+  lua_settop(L, 3);
+  pl_array *list = pl_check_array(L, 1, "searchsorted"), *values = pl_test_array(L, 2);
+  if (list->layout.shape.ndim != 1)
+    pl_error(L, "searchsorted: expected a sorted array of one axis, got %d axes",
+             list->layout.shape.ndim);
+  pl_check_options(L, 3, known);
+  bool right = pl_push_option(L, 3, "side") && pl_check_choice(L, -1, "side", sides);
+  bool is_single = !values;
+  if (is_single) values = pl_push_from_table(L, 2, type_to_search(L, 2, list->dtype), list->device);
+  pl_array *out = pl_push_array(L);
+  PL_CALL(L, list->device, pl_array_search(out, list, values, right));
+  if (!is_single) return 1;
+  pl_scalar place;
+  pl_check(L, pl_array_get(out, 0, &place));
+  lua_pushinteger(L, place.i64);
+  return 1;
+}
+
 void pl_add_sorting(lua_State *L) {
-  static const luaL_Reg methods[] = {{"sort", array_sort}, {"argsort", array_argsort}, {0}};
+  static const luaL_Reg methods[] = {{"sort", array_sort}, {"argsort", array_argsort}, {"topk", array_topk}, {"searchsorted", array_searchsorted}, {0}};
   luaL_setfuncs(L, methods, 0);
 }

@@ -88,6 +88,12 @@ function derived.histogram(a, options)
   return require("parlua.histogram").of(a, options)
 end
 
+for _, name in ipairs { "bincount", "median", "quantile", "unique" } do
+  derived[name] = function(...)
+    return require("parlua.statistics")[name](...)
+  end
+end
+
 -- The functions of math.h that give integers or two results.
 
 --- Converts floats that hold whole numbers.
