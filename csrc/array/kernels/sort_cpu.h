@@ -73,18 +73,16 @@ PL_FUNCTION void pl_sort_batch(const pl_arguments *self, i64 item) {
   alignas(64) pl_word lanes[PL_CPU_BATCH / PL_LANES][PL_LANES], words[PL_CPU_BATCH];
   const i64 first = item * self->piece;
   const i32 length = (i32)self->length, rows = (i32)PL_LEAST(self->piece, self->rows - first);
-  i32 padded = PL_GROUP, depth = PL_GROUP;
+  i32 padded = PL_GROUP, depth = PL_MOST((i32)PL_GROUP, (i32)PL_LANES);
   while (padded < length) padded *= 2;
   while (depth * PL_LANES < rows * padded) depth *= 2;
   for (i32 i = 0; i < depth * PL_LANES; i++) words[i] = PL_LAST_WORD;
   for (i32 r = 0; r < rows; r++)
     pl_encode(words + r * padded, (const pl_sample *)self->from + (first + r) * length, length,
               pl_flip(self));
-  for (i32 v = 0; v < depth; v++)
-    PL_REPEAT(lane, PL_LANES) lanes[v][lane] = words[lane * depth + v];
+  for (i32 v = 0; v < depth; v += PL_LANES) pl_turn_words(lanes[v], PL_LANES, words + v, depth);
   pl_run_network(lanes, depth, padded);
-  for (i32 v = 0; v < depth; v++)
-    PL_REPEAT(lane, PL_LANES) words[lane * depth + v] = lanes[v][lane];
+  for (i32 v = 0; v < depth; v += PL_LANES) pl_turn_words(words + v, depth, lanes[v], PL_LANES);
   for (i32 r = 0; r < rows; r++)
     if (!pl_decode(self, words + r * padded, first + r)) pl_sort_row(self, first + r, first + r);
 }

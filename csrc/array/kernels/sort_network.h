@@ -12,27 +12,34 @@ typedef i32 pl_word;
 enum { PL_LANES = PL_VECTOR_BYTES / sizeof(pl_word), PL_GROUP = 8, PL_INDEX_BITS = 13 };
 typedef pl_word pl_words __attribute__((vector_size(PL_VECTOR_BYTES), may_alias));
 
-#define PL_EACH_LANE(lane) PL_SURELY_VECTOR for (i32 lane = 0; lane < PL_LANES; lane++)
-
 PL_FUNCTION void pl_exchange(pl_word *low, pl_word *high) {
   const pl_word a = *low, b = *high;
   *low = PL_LEAST(a, b);
   *high = PL_MOST(a, b);
 }
 
-// The steps among neighbouring vectors, in registers: all that sort them, or those that end a
-// merge.
+PL_FUNCTION void pl_exchange_vectors(pl_word *restrict low, pl_word *restrict high) {
+  PL_VECTOR for (i32 lane = 0; lane < PL_LANES; lane++) pl_exchange(low + lane, high + lane);
+}
+
+// Orders words 0, b, c and d with their partners. No compiler unrolls enough to do this by loops.
+#define PL_PAIR(own, low, mask) pl_exchange(&own[low], &own[(low) ^ (mask)])
+#define PL_GROUP_STEP(own, mask, b, c, d) (PL_PAIR(own, 0, mask), PL_PAIR(own, b, mask), PL_PAIR(own, c, mask), PL_PAIR(own, d, mask))
+
+// The steps among neighbouring vectors, in registers: all that sort them, or those that end a merge.
 PL_FUNCTION void pl_steps_in_groups(pl_word (*words)[PL_LANES], i32 depth, i32 is_first) {
-  static const i32 masks[] = {1, 3, 1, 7, 2, 1, 4, 2, 1};
   for (i32 v = 0; v < depth; v += PL_GROUP) {
     PL_VECTOR for (i32 lane = 0; lane < PL_LANES; lane++) {
       pl_word own[PL_GROUP];
       PL_REPEAT(i, PL_GROUP) own[i] = words[v + i][lane];
-      PL_REPEAT(step, is_first ? 6 : 3) {
-        const i32 mask = masks[is_first ? step : step + 6];
-        PL_REPEAT(i, PL_GROUP)
-          if (i < (i ^ mask)) pl_exchange(&own[i], &own[i ^ mask]);
+      if (is_first) {
+        PL_GROUP_STEP(own, 1, 2, 4, 6);
+        PL_GROUP_STEP(own, 3, 1, 4, 5);
+        PL_GROUP_STEP(own, 1, 2, 4, 6);
       }
+      PL_GROUP_STEP(own, is_first ? 7 : 4, 1, 2, 3);
+      PL_GROUP_STEP(own, 2, 1, 4, 5);
+      PL_GROUP_STEP(own, 1, 2, 4, 6);
       PL_REPEAT(i, PL_GROUP) words[v + i][lane] = own[i];
     }
   }
@@ -47,12 +54,28 @@ PL_FUNCTION pl_words pl_from_lanes(pl_words words, pl_words lanes) {
 #endif
 }
 
+// Transposes a square of words.
+PL_FUNCTION void pl_turn_words(pl_word *to, i32 to_pitch, const pl_word *from, i32 from_pitch) {
+  pl_words row[PL_LANES], lanes;
+  PL_REPEAT(lane, PL_LANES) lanes[lane] = lane;
+  PL_REPEAT(i, PL_LANES) row[i] = *(const pl_words *)(from + i * from_pitch);
+  PL_REPEAT(round, __builtin_ctz(PL_LANES)) {
+    const i32 gap = 1 << round;
+    PL_REPEAT(i, PL_LANES) {
+      if (i & gap) continue;
+      const pl_words change = (pl_from_lanes(row[i], lanes ^ gap) ^ row[i ^ gap]) & ((lanes & gap) == 0);
+      row[i] ^= pl_from_lanes(change, lanes ^ gap);
+      row[i ^ gap] ^= change;
+    }
+  }
+  PL_REPEAT(i, PL_LANES) *(pl_words *)(to + i * to_pitch) = row[i];
+}
+
 // Orders each word p with word p ^ mask. `top` is the mask's highest bit.
 static void pl_step(pl_word (*words)[PL_LANES], i32 depth, i32 mask, i32 top) {
   if (top < depth) {
     for (i32 block = 0; block < depth; block += 2 * top)
-      for (i32 v = block; v < block + top; v++)
-        PL_EACH_LANE(lane) pl_exchange(&words[v][lane], &words[v ^ mask][lane]);
+      for (i32 v = block; v < block + top; v++) pl_exchange_vectors(words[v], words[v ^ mask]);
     return;
   }
   pl_words *vectors = (pl_words *)words, lanes;
