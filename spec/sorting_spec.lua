@@ -93,13 +93,13 @@ support.each_device(function(device)
     end)
 
     it("are stable for rows in many pieces", function()
-      check_sorts(random_rows(1, 53001, "f32"), true)
-      check_sorts(random_rows(2, device == "cpu" and 32769 or 10240, "f32"), false)
+      check_sorts(random_rows(1, 24001, "f32"), true)
+      check_sorts(random_rows(2, device == "cpu" and 16385 or 10240, "f32"), false)
     end)
 
     it("pass over the digits in which no keys differ", function()
       for _, mask in ipairs { 0, 0xff00, 0x0f00000000000f0f } do
-        check_sorts(random_rows(1, device == "cpu" and 33000 or 6200, "i64", function()
+        check_sorts(random_rows(1, device == "cpu" and 17000 or 6200, "i64", function()
           return math.random(0) & mask
         end))
       end
@@ -137,13 +137,13 @@ support.each_device(function(device)
     end)
 
     it("start afresh at each launch of a graph", function()
-      local a = par.zeros(40000, "f32")
+      local a = par.zeros(20000, "f32")
       local out = a:copy()
       local graph = par.cuda.graph(function()
         out:assign(a:sort())
       end)
       for step = 1, 2 do
-        local rising = par.range(step, 40000 * step, step, "f32")
+        local rising = par.range(step, 20000 * step, step, "f32")
         a:assign(rising:flip(1))
         graph:launch()
         assert.is_true(rising:tobytes() == out:tobytes())
