@@ -172,7 +172,10 @@ support.each_device(function(device)
       assert.same({ { 7 }, { 2 } }, a:median(-1, { keepdims = true }):totable())
       assert.same({ 1, 2.25, 6.25, 10 }, a:quantile({ 0, 0.25, 0.75, 1 }):totable())
       assert.same({ { 5.5, 1.5 }, { 10, 3 } }, a:quantile(par.array { 0.25, 1 }, 2):totable())
-      assert.same({ 5, 8, 11 }, (par.range(1, 18):reshape { 2, 3, 3 }:median { 1, 3 } - 1.5):totable())
+      assert.same(
+        { 5, 8, 11 },
+        (par.range(1, 18):reshape { 2, 3, 3 }:median { 1, 3 } - 1.5):totable()
+      )
     end)
 
     it("take NaN, infinities and no elements", function()
@@ -219,7 +222,10 @@ support.each_device(function(device)
 
     it("compares in a type that holds both, and takes views", function()
       local list = par.array({ 200, 0, 100, 0, 3 }, "u8")[{ { 5, 1, -2 } }]
-      assert.same({ { 1 }, { 2 }, { 4 } }, list:searchsorted(par.array { { -1 }, { 3.5 }, { 300 } }):totable())
+      assert.same(
+        { { 1 }, { 2 }, { 4 } },
+        list:searchsorted(par.array { { -1 }, { 3.5 }, { 300 } }):totable()
+      )
       assert.equal(2, list:searchsorted(3.5))
       assert.equal(1, par.zeros(0):searchsorted(7))
       assert.same({ 0 }, list:searchsorted(par.zeros(0)).shape)
@@ -234,11 +240,15 @@ support.each_device(function(device)
       end
       for i = 1, 3000 do
         keys[i], weights[i] = math.random(0, 36), math.random(100) / 4
-        counts[keys[i] + 1], sums[keys[i] + 1] = counts[keys[i] + 1] + 1, sums[keys[i] + 1] + weights[i]
+        counts[keys[i] + 1], sums[keys[i] + 1] =
+          counts[keys[i] + 1] + 1, sums[keys[i] + 1] + weights[i]
       end
       local a = par.array(keys, "i32")
       assert.same({ table.unpack(counts, 1, 37) }, a:bincount():totable())
-      assert.same(sums, a:bincount({ weights = par.array(weights, "f32"), minlength = 40 }):totable())
+      assert.same(
+        sums,
+        a:bincount({ weights = par.array(weights, "f32"), minlength = 40 }):totable()
+      )
       assert.same({ 0, 0 }, par.zeros(0, "u8"):bincount({ minlength = 2 }):totable())
     end)
   end)

@@ -32,11 +32,21 @@ return {
   case("sort, 2^17 rows of 32 f32", floats(1 << 17, 32), "a:sort()", "xp.sort(a)"),
   case("argsort, 1,000 f32", floats(1000), "a:argsort()", stable),
   case("argsort" .. of_large, large, "a:argsort()", stable),
-  case("top 100" .. of_large, large, "(a:topk(100))", "xp.sort(a[xp.argpartition(a, -100)[-100:]])[::-1]"),
+  case(
+    "top 100" .. of_large,
+    large,
+    "(a:topk(100))",
+    "xp.sort(a[xp.argpartition(a, -100)[-100:]])[::-1]"
+  ),
   case("median, 1,000 f32", floats(1000), "a:median()", "float(xp.median(a))"),
   case("median" .. of_large, large, "a:median()", "float(xp.median(a))"),
   case("unique" .. of_large, large, "a:unique()", "xp.unique(a)"),
-  case("searchsorted in 1,000" .. of_large, { a = large.a, b = floats(1000).a }, "b:sort():searchsorted(a)", "xp.searchsorted(xp.sort(b), a) + 1"),
+  case(
+    "searchsorted in 1,000" .. of_large,
+    { a = large.a, b = floats(1000).a },
+    "b:sort():searchsorted(a)",
+    "xp.searchsorted(xp.sort(b), a) + 1"
+  ),
   case("bincount" .. of_labels, labels, "k:bincount()", "xp.bincount(k)"),
   case("weighted bincount" .. of_labels, labels, "k:bincount { weights = a }", "xp.bincount(k, a)"),
 }

@@ -24,7 +24,7 @@ enum {
   GPU_RANKED = 256, // the longest rows that are ranked
   CPU_FULL_BATCH = 512,
   CPU_PIECE = 8192, // the least
-  CPU_PIECES = 128,  // the most in a row
+  CPU_PIECES = 128, // the most in a row
   ROWS_FOR_ALL_CORES = 64,
   BLOCK = 256,
 };

@@ -98,6 +98,10 @@ static int array_searchsorted(lua_State *L) {
 }
 
 void pl_add_sorting(lua_State *L) {
-  static const luaL_Reg methods[] = {{"sort", array_sort}, {"argsort", array_argsort}, {"topk", array_topk}, {"searchsorted", array_searchsorted}, {0}};
+  static const luaL_Reg methods[] = {{"sort", array_sort},
+                                     {"argsort", array_argsort},
+                                     {"topk", array_topk},
+                                     {"searchsorted", array_searchsorted},
+                                     {0}};
   luaL_setfuncs(L, methods, 0);
 }

@@ -43,6 +43,7 @@ local function check_axes(axes, ndim)
     elseif axis == 0 or axis > ndim or axis < -ndim then
       core.raise(("axis %d is out of range: the array has %d, counted from 1"):format(axis, ndim))
     end
+    ---@cast axis integer
     axis = axis < 0 and axis + ndim + 1 or axis
     if named[axis] then
       core.raise(("axes: axis %d is named twice"):format(axis))
@@ -94,7 +95,8 @@ local function interpolate(sorted, q, dtype)
     if t ~= 0.5 then
       -- This form is exact between equals, but cannot take an infinite step.
       local step = high - low
-      value = op.where(op.isfinite(step), t < 0.5 and low + step * t or high - step * (1 - t), value)
+      value =
+        op.where(op.isfinite(step), t < 0.5 and low + step * t or high - step * (1 - t), value)
     end
   end
   local last = column(length)
@@ -188,23 +190,6 @@ local function bins_for(a)
 end
 
 ---@param a parlua.Array
----@param weights parlua.Array
----@param bins integer
----@return parlua.Array
-local function sum_weights(a, weights, bins)
-  local function as_numbers(x)
-    return (x.dtype == "bool" and x:astype "u8" or x):reshape { x.size }
-  end
-  local sums, keys, terms = make.zeros(bins, "f64", a.device), as_numbers(a), as_numbers(weights)
-  terms = terms.dtype == "u64" and terms:astype "f64" or terms
-  make.parallel_for(1, #keys, function(i)
-    local bin = keys[i] + 1
-    sums[bin] = sums[bin] + terms[i]
-  end)
-  return sums
-end
-
----@param a parlua.Array
 ---@param options? parlua.BincountOptions
 ---@return parlua.Array
 function statistics.bincount(a, options)
@@ -213,7 +198,10 @@ function statistics.bincount(a, options)
   end
   core.check_options(options, "weights", "minlength")
   local weights, least = (options or NO_OPTIONS).weights, (options or NO_OPTIONS).minlength
-  if least ~= nil and not (type(least) == "number" and least % 1 == 0 and least >= 0 and least <= MAX_BINS) then
+  if
+    least ~= nil
+    and not (type(least) == "number" and least % 1 == 0 and least >= 0 and least <= MAX_BINS)
+  then
     core.expected(least, "minlength", "a whole number from 0 to 2^30")
   end
   if weights ~= nil then
@@ -226,8 +214,10 @@ function statistics.bincount(a, options)
   local bins = math.max(bins_for(a), math.floor(least or 0))
   if a.size == 0 then
     return make.zeros(bins, weights and "f64" or "i64", a.device)
+  elseif weights then
+    return make.zeros(bins, "f64", a.device):scatter_add(a:astype "i32" + 1, weights)
   end
-  return weights and sum_weights(a, weights, bins) or a:histogram { bins = bins, min = 0, max = bins }
+  return a:histogram { bins = bins, min = 0, max = bins }
 end
 
 return statistics

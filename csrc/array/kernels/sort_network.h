@@ -24,9 +24,11 @@ PL_FUNCTION void pl_exchange_vectors(pl_word *restrict low, pl_word *restrict hi
 
 // Orders words 0, b, c and d with their partners. No compiler unrolls enough to do this by loops.
 #define PL_PAIR(own, low, mask) pl_exchange(&own[low], &own[(low) ^ (mask)])
-#define PL_GROUP_STEP(own, mask, b, c, d) (PL_PAIR(own, 0, mask), PL_PAIR(own, b, mask), PL_PAIR(own, c, mask), PL_PAIR(own, d, mask))
+#define PL_GROUP_STEP(own, mask, b, c, d)                                                          \
+  (PL_PAIR(own, 0, mask), PL_PAIR(own, b, mask), PL_PAIR(own, c, mask), PL_PAIR(own, d, mask))
 
-// The steps among neighbouring vectors, in registers: all that sort them, or those that end a merge.
+// The steps among neighbouring vectors, in registers: all that sort them, or those that end a
+// merge.
 PL_FUNCTION void pl_steps_in_groups(pl_word (*words)[PL_LANES], i32 depth, i32 is_first) {
   for (i32 v = 0; v < depth; v += PL_GROUP) {
     PL_VECTOR for (i32 lane = 0; lane < PL_LANES; lane++) {
@@ -63,7 +65,8 @@ PL_FUNCTION void pl_turn_words(pl_word *to, i32 to_pitch, const pl_word *from, i
     const i32 gap = 1 << round;
     PL_REPEAT(i, PL_LANES) {
       if (i & gap) continue;
-      const pl_words change = (pl_from_lanes(row[i], lanes ^ gap) ^ row[i ^ gap]) & ((lanes & gap) == 0);
+      const pl_words change =
+          (pl_from_lanes(row[i], lanes ^ gap) ^ row[i ^ gap]) & ((lanes & gap) == 0);
       row[i] ^= pl_from_lanes(change, lanes ^ gap);
       row[i ^ gap] ^= change;
     }
