@@ -65,6 +65,82 @@ support.each_device(function(device)
     assert.same(expected, par.image.load(path .. ".pgm", { device = "cpu" }):totable())
   end)
 
+  it("quicksort.lua sorts, in a few rounds", function()
+    local descents, change, count, rounds = run("quicksort", 3000)
+    assert.same({ 0, 0, 3000 }, { descents, change, count })
+    assert.is_true(rounds >= 10 and rounds < 40)
+  end)
+
+  it("kmeans.lua finds every cloud", function()
+    assert.near(0, run("kmeans", 4000), 0.2)
+  end)
+
+  it("perceptron.lua learns the spiral", function()
+    assert.is_true(run("perceptron", 256, 300) > 90)
+  end)
+
+  it("radial.lua does best with Mahalanobis's distance", function()
+    local manhattan, euclidean, mahalanobis = run("radial", 900)
+    assert.is_true(mahalanobis > 90 and mahalanobis > math.max(manhattan, euclidean) + 10)
+  end)
+
+  it("lenet.lua gives what plain loops give", function()
+    par.random.seed(1)
+    local layers = {}
+    for i, size in ipairs { { 25, 6 }, { 150, 16 }, { 400, 120 }, { 120, 84 }, { 84, 10 } } do
+      local weights, biases = par.random.normal(size, "f32"), par.random.normal(size[2], "f32")
+      layers[i] = { weights:totable(), biases:totable(), math.sqrt(2 / size[1]) }
+    end
+    local function apply(layer, inputs)
+      local outputs = {}
+      for j, bias in ipairs(layer[2]) do
+        outputs[j] = bias / 10
+        for i, input in ipairs(inputs) do
+          outputs[j] = outputs[j] + input * layer[1][i][j] * layer[3]
+        end
+      end
+      return outputs
+    end
+    local function window(image, top, left)
+      local all = {}
+      for i = 0, 24 do
+        local pixel = image[top + i // 5][left + i % 5]
+        table.move(pixel, 1, #pixel, #all + 1, all)
+      end
+      return all
+    end
+    local image = par.random.uniform({ 32, 32, 1 }, "f32"):totable()
+    for layer = 1, 2 do
+      local pooled = {}
+      for y = 1, #image - 4 do
+        local row = pooled[(y + 1) // 2] or {}
+        pooled[(y + 1) // 2] = row
+        for x = 1, #image - 4 do
+          local pixel = row[(x + 1) // 2] or {}
+          row[(x + 1) // 2] = pixel
+          for c, value in ipairs(apply(layers[layer], window(image, y, x))) do
+            pixel[c] = math.max(pixel[c] or 0, value)
+          end
+        end
+      end
+      image = pooled
+    end
+    local x = window(image, 1, 1)
+    for layer = 3, 5 do
+      x = apply(layers[layer], x)
+      for i = 1, layer < 5 and #x or 0 do
+        x[i] = math.max(x[i], 0)
+      end
+    end
+    local digit, chance = run("lenet", 2)
+    local total = 0
+    for _, score in ipairs(x) do
+      total = total + math.exp(score - x[digit + 1])
+    end
+    assert.equal(math.max(table.unpack(x)), x[digit + 1])
+    assert.near(1 / total, chance, 1e-4)
+  end)
+
   it("nbody.lua keeps the energy, and moves a star as small Euler steps do", function()
     local n, steps, parts = 5, 100, 100
     local stars, dt = {}, 0.002 / parts
