@@ -19,6 +19,7 @@ local function add_cumsum(title, input, axis)
   add("cumsum, " .. title, input, {
     parlua = ("a:cumsum(%d)"):format(axis),
     python = ("xp.cumsum(a, %d)"):format(axis - 1),
+    peers = input == matrix and axis == 1 and "CuPy" or nil, -- NumPy takes seconds
     compare = input == large and { NumPy = "none" } or nil,
   })
 end
