@@ -278,7 +278,7 @@ describe("with a mock driver", function()
       image.resize(bytes, { 3, 3 }):eval()
       bytes:histogram():eval()
       par.random.normal(3)
-      par.zeros(9999, "f32"):argsort()
+      par.zeros(99999, "f32"):topk(200)
       bytes[1]:searchsorted(bytes)
       print(bytes.device)
     ]]

@@ -162,6 +162,18 @@ support.each_device(function(device)
       assert.same({ { 2, 2, 2, 2 } }, indices:totable())
       assert.same({ 2, 0 }, a:topk(0).shape)
     end)
+
+    it("gives the start of a sort for long rows", function()
+      local a = random_rows(4, 9001, "f32")
+      a[2], a[3] = NAN, par.range(1, 9001)
+      a[2][9001] = 1
+      for _, smallest in ipairs { false, true } do
+        local values, indices = a:topk(7, { smallest = smallest })
+        local options, start = { descending = not smallest }, { {}, { 1, 7 } }
+        assert.same(a:argsort(options)[start]:totable(), indices:totable())
+        assert.equal(a:sort(options)[start]:tobytes(), values:tobytes())
+      end
+    end)
   end)
 
   describe("median and quantile", function()

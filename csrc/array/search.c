@@ -13,12 +13,6 @@ PL_EMBED(pl_search_text, "array/kernels/search.h");
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_keys_text, pl_search_plan_text, pl_search_text),
                                  PL_SCRIPT_SETTINGS("PL_RIGHT")};
 
-static pl_status make_dense_as(pl_array *out, pl_array *array, pl_dtype dtype) {
-  if (array->dtype == dtype && pl_layout_is_dense(&array->layout)) return pl_array_view(out, array);
-  PL_TRY(pl_array_new(out, array->device, dtype, &array->layout.shape));
-  return pl_array_assign(out, array);
-}
-
 static pl_status search(pl_array *out, const pl_array *list, const pl_array *values, bool right) {
   pl_arguments plan = {pl_array_data(list), pl_array_data(values),  pl_array_data(out),
                        pl_array_size(list), list->layout.stride[0], pl_array_size(values)};
@@ -38,7 +32,7 @@ pl_status pl_array_search(pl_array *out, pl_array *list, pl_array *values, bool 
   PL_TRY(pl_same_device(list->device, values->device));
   PL_TRY(pl_array_eval(list));
   pl_array dense = {0};
-  pl_status status = make_dense_as(&dense, values, pl_promote(list->dtype, values->dtype));
+  pl_status status = pl_dense_as(&dense, values, pl_promote(list->dtype, values->dtype));
   if (status == PL_OK) status = pl_array_new(out, list->device, PL_I64, &values->layout.shape);
   if (status == PL_OK) status = search(out, list, &dense, right);
   if (status != PL_OK) pl_array_release(out);

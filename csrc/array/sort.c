@@ -128,12 +128,16 @@ static pl_status sort_on_gpu(sorting *self) {
   return PL_OK;
 }
 
+pl_status pl_dense_as(pl_array *out, pl_array *array, pl_dtype dtype) {
+  if (array->dtype == dtype && pl_layout_is_dense(&array->layout)) return pl_array_view(out, array);
+  PL_TRY(pl_array_new(out, array->device, dtype, &array->layout.shape));
+  return pl_array_assign(out, array);
+}
+
 static pl_status sort(sorting *self, pl_array *array, bool descending) {
   const pl_shape *shape = &array->layout.shape;
   pl_device *device = array->device;
-  PL_TRY(pl_array_eval(array));
-  PL_TRY(pl_layout_is_dense(&array->layout) ? pl_array_view(&self->from, array)
-                                            : pl_array_copy(&self->from, array, device));
+  PL_TRY(pl_dense_as(&self->from, array, array->dtype));
   PL_TRY(pl_array_new(self->sorted, device, array->dtype, shape));
   if (self->order) PL_TRY(pl_array_new(self->order, device, PL_I64, shape));
   if (pl_shape_size(shape) == 0) return PL_OK;

@@ -7,8 +7,15 @@
 // an i64 counted from 1.
 pl_status pl_array_sort(pl_array *sorted, pl_array *order, pl_array *array, bool descending);
 
+// The first `k` along the last axis of both of those. The axis has so many.
+pl_status pl_array_top(pl_array *values, pl_array *indices, pl_array *array, int64_t k,
+                       bool descending);
+
 // Gives the index, from 1, at which each value would go into a rising list of one axis: before its
 // equals, or with `right` after them.
 pl_status pl_array_search(pl_array *out, pl_array *list, pl_array *values, bool right);
 
+// What the three share.
 extern const char pl_keys_text[];
+// A dense view where that serves, and otherwise a copy.
+pl_status pl_dense_as(pl_array *out, pl_array *array, pl_dtype dtype);

@@ -11,6 +11,7 @@ static void swap_with_last(pl_layout *layout, int axis) {
 typedef struct {
   pl_array *array;
   int axis;
+  long long length;
   bool is_switched; // the function's one option
 } request;
 
@@ -23,17 +24,21 @@ static request check_request(lua_State *L, const char *name, int index, const ch
   int options = lua_istable(L, index) && lua_isnil(L, index + 1) ? index : index + 1;
   int axis = options == index || lua_isnil(L, index) ? ndim - 1 : pl_check_axis(L, index, ndim);
   pl_check_options(L, options, (const char *const[]){option, NULL});
-  return (request){array, axis, pl_opt_switch(L, options, option, false)};
+  return (request){array, axis, array->layout.shape.extent[axis],
+                   pl_opt_switch(L, options, option, false)};
 }
 
-// Pushes the sorted array and, if it is wanted, the order.
-static void push_sorted(lua_State *L, const request *self, bool descending, bool wants_order) {
+// Pushes the first `k` of the sorted array and, if it is wanted, of the order.
+static void push_sorted(lua_State *L, const request *self, int64_t k, bool descending,
+                        bool wants_order) {
   pl_device *device = self->array->device;
   pl_array *rows = pl_push_array(L), *sorted = pl_push_array(L);
   pl_array *order = wants_order ? pl_push_array(L) : NULL;
   PL_CALL(L, device, pl_array_view(rows, self->array));
   swap_with_last(&rows->layout, self->axis);
-  PL_CALL(L, device, pl_array_sort(sorted, order, rows, descending));
+  PL_CALL(L, device,
+          k == self->length ? pl_array_sort(sorted, order, rows, descending)
+                            : pl_array_top(sorted, order, rows, k, descending));
   pl_array_release(rows);
   swap_with_last(&sorted->layout, self->axis);
   if (order) swap_with_last(&order->layout, self->axis);
@@ -41,13 +46,13 @@ static void push_sorted(lua_State *L, const request *self, bool descending, bool
 
 static int array_sort(lua_State *L) {
   request self = check_request(L, "sort", 2, "descending");
-  push_sorted(L, &self, self.is_switched, false);
+  push_sorted(L, &self, self.length, self.is_switched, false);
   return 1;
 }
 
 static int array_argsort(lua_State *L) {
   request self = check_request(L, "argsort", 2, "descending");
-  push_sorted(L, &self, self.is_switched, true);
+  push_sorted(L, &self, self.length, self.is_switched, true);
   pl_array_release(pl_to_handle(L, -2));
   return 1;
 }
@@ -55,16 +60,8 @@ static int array_argsort(lua_State *L) {
 static int array_topk(lua_State *L) {
   request self = check_request(L, "topk", 3, "smallest");
   lua_Integer k = pl_check_integer(L, 2, "k");
-  long long length = self.array->layout.shape.extent[self.axis];
-  if (k < 0 || k > length) pl_error(L, "k: expected 0 to %lld, got %lld", length, k);
-  push_sorted(L, &self, !self.is_switched, true);
-  // Copies, since views would keep all the rest alive.
-  for (int i = 0; i < 2; i++) {
-    pl_array *whole = pl_to_handle(L, -2), *top = pl_push_array(L);
-    pl_layout_slice(&whole->layout, self.axis, 0, k, 1);
-    PL_CALL(L, whole->device, pl_array_copy(top, whole, whole->device));
-    pl_array_release(whole);
-  }
+  if (k < 0 || k > self.length) pl_error(L, "k: expected 0 to %lld, got %lld", self.length, k);
+  push_sorted(L, &self, k, !self.is_switched, true);
   return 2;
 }
 

@@ -1,0 +1,12 @@
+// How the host describes the steps of a top-k to their kernels.
+
+enum { PL_FIND_BESTS, PL_GATHER_RUNS, PL_FIND_INDICES };
+
+typedef struct {
+  const void *from;        // dense rows; for PL_FIND_INDICES, the order of the gathered elements
+  const long long *chosen; // each row's k runs, counted from 1
+  void *to;
+  long long outputs, per_item; // in all rows together, and in one work item
+  long long length, runs, k;   // of a row
+  int shift, descending;       // a run has 1 << shift elements
+} pl_arguments;
