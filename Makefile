@@ -58,7 +58,7 @@ all: $(MODULES) $(BUILD)/env
 $(CORE): $(call objects,$(CORE_SOURCES)) $(sort $(dir $(CORE_SOURCES)))
 	$(call step,link $@) $(LINK) -o $@ $(filter %.o,$^) $(FOUND_LIBS) -ldl -lm
 
-$(MPI_CORE): $(call objects,$(MPI_SOURCES)) csrc/mpi/
+$(MPI_CORE): $(call objects,$(MPI_SOURCES) csrc/state/serial.c csrc/state/names.c) csrc/mpi/
 	$(call step,link $@) $(LINK) -o $@ $(filter %.o,$^) $(MPI_LIBS) -lm
 
 $(BUILD)/%.o: %.c $(CONFIG) Makefile | $(BUILD)/env
