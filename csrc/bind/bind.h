@@ -72,6 +72,18 @@ int pl_list_files(lua_State *L);
 // The channels of an array that has an image's shape.
 int pl_check_channels(lua_State *L, const pl_array *array);
 
+// ---- kinds.c: other kinds of array, which take over array functions
+
+bool pl_is_other_kind(lua_State *L, int index);
+// For a function too hot to be called through an offer, when its argument at `index` is no array:
+// returns what that value's kind makes of the call, or else raises as pl_expected does.
+int pl_hand_over(lua_State *L, int index, const char *name, const char *expected);
+// As pl_describe; NULL, with nothing pushed, for any other value.
+const char *pl_describe_other_kind(lua_State *L, int index);
+// Replaces an offer, at an absolute index, by the function that it stands in front of.
+void pl_look_behind_offer(lua_State *L, int index);
+int pl_open_kinds(lua_State *L);
+
 // ---- memory.c
 
 // Runs the collector if arrays on the device have grown enough since it last ran.

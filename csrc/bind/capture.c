@@ -150,6 +150,7 @@ static void describe(lua_State *L, int index, bool is_helper, pl_found *found) {
     lua_pop(L, 1);
     break;
   case LUA_TFUNCTION:
+    pl_look_behind_offer(L, index);
     found->identity = lua_topointer(L, index);
     if (lua_iscfunction(L, index))
       *guard = (pl_guard){PL_IS_BUILTIN, .builtin = builtin_at(L, index)};
@@ -160,6 +161,7 @@ static void describe(lua_State *L, int index, bool is_helper, pl_found *found) {
     array = pl_test_array(L, index);
     guard->sort = array ? PL_IS_ARRAY : PL_IS_OTHER;
     found->text = array ? NULL : luaL_typename(L, index);
+    guard->flag = !array && pl_is_other_kind(L, index);
     if (!array) break;
     found->layout = &array->layout;
     guard->dtype = array->dtype;

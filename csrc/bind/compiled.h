@@ -50,6 +50,13 @@ int pl_check_inputs(lua_State *L, const char *what, const char *const *known, pl
 // of the array at 3. Returns the type that it joins, to which it converts `*start` unless NULL.
 pl_dtype pl_compile_fold(lua_State *L, const char *what, bool single, pl_compiled *compiled,
                          pl_scalar *start);
+// These take the arguments of par.map and par.stencil, and give what pl_push_survey does.
+int pl_survey_map(lua_State *L);
+int pl_survey_stencil(lua_State *L);
+// In kinds.c. Runs nothing. Gives nothing if the function writes outside itself; else its reach
+// along the first axis, and whether it is plain: it cannot fail, print, draw or loop for ever.
+// If it is not, a list of its results' types follows, with `is_random`, `mixes` and `dims`.
+int pl_push_survey(lua_State *L, pl_compiled *compiled, pl_device *device);
 // Reads the options `border` and `fill`.
 void pl_opt_border(lua_State *L, int options, pl_border *border, double *fill);
 

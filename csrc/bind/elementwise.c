@@ -60,7 +60,7 @@ static int apply(lua_State *L, const binding *own) {
     if (it->array)
       device = it->array->device;
     else if (!pl_to_scalar(L, i + 1, &it->value, &it->type))
-      pl_expected(L, i + 1, info->name, "an array or a number");
+      return pl_hand_over(L, i + 1, info->name, "an array or a number");
     else if (it->type == PL_BOOL && op != PL_OP_EQ && op != PL_OP_NE && (op != PL_OP_WHERE || !i))
       pl_refuse_boolean(L, i + 1, info->name);
     if (op == PL_OP_WHERE && i == 0 && !(it->array && it->array->dtype == PL_BOOL))

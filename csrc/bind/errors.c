@@ -67,6 +67,8 @@ const char *pl_describe(lua_State *L, int index) {
     const char *type = pl_dtype_name(array->dtype);
     return lua_pushfstring(L, "%s %s array", strchr("if", *type) ? "an" : "a", type);
   }
+  const char *other = pl_describe_other_kind(L, index);
+  if (other) return other;
   switch (lua_type(L, index)) {
   case LUA_TNONE: return lua_pushliteral(L, "nothing");
   case LUA_TNIL:

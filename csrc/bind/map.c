@@ -73,7 +73,7 @@ static int run_with_effects(lua_State *L, const pl_translation *pure, pl_device 
   return request.results;
 }
 
-int pl_map(lua_State *L) {
+static int map(lua_State *L, bool surveys) {
   static const char *const known[] = {"dtype", "float", "independent", NULL};
   pl_inputs given;
   pl_request request = {.purpose = PL_FOR_MAP};
@@ -87,6 +87,7 @@ int pl_map(lua_State *L) {
   pl_compile(L, &request, no_names, &compiled);
   const pl_translation *translation = compiled.translation;
   pl_device *device = given.array[0]->device;
+  if (surveys) return pl_push_survey(L, &compiled, device);
   if (translation->has_effects) return run_with_effects(L, translation, device, &shape);
   pl_array *results[PL_MAX_RESULTS];
   for (int i = 0; i < translation->results; i++) results[i] = pl_push_array(L);
@@ -100,6 +101,9 @@ int pl_map(lua_State *L) {
     pl_note_expression(L, pl_context_of(L), i - translation->results, results[i]);
   return translation->results;
 }
+
+int pl_map(lua_State *L) { return map(L, false); }
+int pl_survey_map(lua_State *L) { return map(L, true); }
 
 // ---- par.reduce
 

@@ -50,7 +50,7 @@ static int run_with_effects(lua_State *L, int options, const pl_translation *tra
   return lua_gettop(L) - first + 1;
 }
 
-static int stencil(lua_State *L) {
+static int stencil(lua_State *L, bool surveys) {
   static const char *const known[] = {"border", "fill",  "radius",      "dims",
                                       "dtype",  "float", "independent", NULL};
   pl_inputs given;
@@ -75,6 +75,7 @@ static int stencil(lua_State *L) {
   pl_compile(L, &request, (const char *const[]){NULL}, &compiled);
   const pl_translation *translation = compiled.translation;
   pl_check(L, pl_stencil_shape(given.array, given.count, request.dims, translation->mixes, &shape));
+  if (surveys) return pl_push_survey(L, &compiled, given.array[0]->device);
   if (translation->has_effects) return run_with_effects(L, options, translation, &shape);
   int count = translation->mixes ? 1 : translation->results;
   pl_device *device = given.array[0]->device;
@@ -91,7 +92,10 @@ static int stencil(lua_State *L) {
   return count;
 }
 
+static int run_stencil(lua_State *L) { return stencil(L, false); }
+int pl_survey_stencil(lua_State *L) { return stencil(L, true); }
+
 int pl_make_stencil(lua_State *L) {
-  lua_pushcclosure(L, stencil, 1);
+  lua_pushcclosure(L, run_stencil, 1);
   return 1;
 }

@@ -31,7 +31,9 @@ typedef enum {
 // All that a translation assumes of a value. It has no padding, so that it can be compared whole.
 typedef struct {
   uint8_t sort, dtype, ndim;
-  bool flag; // a boolean's value; whether an array's last stride is 1, or a table is _G
+  // A boolean's value; whether an array's last stride is 1, a table is _G, or another value is
+  // another kind of array.
+  bool flag;
   int32_t builtin;
   union {
     pl_key key;                 // of a string, or of a Lua function's bytecode

@@ -7,7 +7,7 @@ local levels = require "parlua.image.levels"
 local lookup = require "parlua.image.lookup"
 local regions = require "parlua.image.regions"
 
-return {
+local image = {
   bilateral = filters.bilateral,
   box = filters.box,
   convolve = filters.convolve,
@@ -35,3 +35,10 @@ return {
   threshold = levels.threshold,
   warp = geometry.warp,
 }
+
+local offer = require("parlua.core").open_kinds().offer
+for name, fn in pairs(image) do
+  image[name] = offer("image." .. name, fn)
+end
+
+return image

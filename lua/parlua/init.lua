@@ -9,6 +9,12 @@ for name, method in pairs(require "parlua.derived") do
   core.methods[name] = method
 end
 
+-- Another kind of array, such as a distributed one, can take over what is offered.
+local offer = core.open_kinds().offer
+for name, method in pairs(core.methods) do
+  core.methods[name] = offer(name, method)
+end
+
 ---@type table<string, any>
 local par = {}
 for _, functions in ipairs { core.functions, core.methods } do
@@ -22,6 +28,10 @@ par.time = require "parlua.time"
 par.stencil = core.make_stencil(function(...)
   return require "parlua.stencil"(...)
 end)
+
+for name in ("concat map reduce save scan source stack stencil"):gmatch "%S+" do
+  par[name] = offer(name, par[name])
+end
 
 ---@param subject any
 function par.help(subject)
