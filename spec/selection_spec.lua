@@ -22,7 +22,7 @@ describe("selection", function()
     math.randomseed(6)
   end)
 
-  support.each_device(function()
+  support.each_device(function(device)
     it("reads by a mask, and finds its indices", function()
       for _, size in ipairs { 0, 1, 1000, 8192, 290001 } do
         local values, chosen, places = random(size, 0, 9), {}, {}
@@ -104,6 +104,78 @@ describe("selection", function()
       assert.same({ 0, 255 }, par.zeros(2, "u8"):scatter_add(twice, 200):totable())
       assert.equal(2 ^ 24 + 2, par.full(2, 2 ^ 24, "f32"):scatter_add(twice, 1)[2])
       assert.equal(math.maxinteger, par.ones(2, "u64"):scatter_add(twice, (1 << 62) - 1)[2])
+    end)
+
+    -- Few rows, as many as indices, and far more: each has a way of its own.
+    local SIZES = { { 5, 40000 }, { 3000, 3000 }, { 300000, 40000 }, { 900000, 100 } }
+
+    it("keeps the last value of an index that repeats", function()
+      for _, sizes in ipairs(SIZES) do
+        local size, count = table.unpack(sizes)
+        local indices, wanted = random(count, 1, size), par.zeros(size, "i64", "cpu")
+        indices[count] = indices[1]
+        for i, index in ipairs(indices) do
+          wanted[index] = i
+        end
+        local a = par.zeros(size, "f32")
+        a[par.array(indices)] = par.range(1, count)
+        assert.is_true(a:to("cpu"):eq(wanted):all())
+      end
+      local a, again = grid(), par.array { 3, 1, 3 }
+      a[again] = -grid()
+      assert.same({ -5, 5, -9 }, a[{ {}, 1 }]:totable())
+      a[{ {}, again }] = { 1, 2, 3 }
+      assert.same({ 2, 6, 3, 8 }, a[2]:totable())
+      a[{ again, again }] = { 10, 20, 30 }
+      assert.same({ 20, 30 }, { a[1][1], a[3][3] })
+      a:transpose()[{ again, again }] = { 40, 50, 60 }
+      assert.same({ 50, 60 }, { a[1][1], a[3][3] })
+    end)
+
+    it("assigns to many rising indices", function()
+      local a, odd = par.zeros(300000, "i64"), par.range(1, 300000, 2)
+      a[odd] = odd
+      local all = par.range(1, #a)
+      assert.is_true(a:eq(all * (all % 2)):all())
+    end)
+
+    it("adds floats accurately", function()
+      for _, sizes in ipairs(SIZES) do
+        local size, count = table.unpack(sizes)
+        local indices, values, wanted = random(count, 1, size), {}, par.zeros(size, "f64", "cpu")
+        for i, index in ipairs(indices) do
+          values[i] = math.random() * 10 ^ math.random(-3, 3)
+          wanted[index] = wanted[index] + values[i]
+        end
+        local sums = par.zeros(size):scatter_add(par.array(indices), par.array(values))
+        assert.is_true(par.allclose(sums:to "cpu", wanted, { rtol = 1e-12, atol = 0 }))
+      end
+    end)
+
+    it("adds floats with the same bits on any number of threads", function()
+      local script = [[
+        par.random.seed(1)
+        for _, size in ipairs { 5, 300000 } do
+          local at = par.random.integers(1, math.min(size, 999), 70000) * (size // 1000 + 1) % size
+          local sums = par.zeros(size):scatter_add(at + 1, par.random.normal(#at))
+          io.write(("%a"):rep(5, " "):format(table.unpack(sums[sums:ne(0)]:totable(), 1, 5)))
+        end]]
+      local outputs = {}
+      for i, threads in ipairs { 1, 3 } do
+        local env = { OMP_NUM_THREADS = threads, PARLUA_DEVICE = device }
+        outputs[i] = { support.run(script, { env = env }) }
+      end
+      assert.same({ outputs[1][1], 0 }, outputs[2])
+    end)
+
+    it("adds to views, and leaves other rows alone", function()
+      local twice, whole = par.array { 2, 2 }, par.zeros({ 2, 3, 3 }, "f32")
+      whole[{ {}, { 1, 2 }, { 2, 3 } }]:scatter_add(twice, par.array { 1, 2 })
+      assert.same({ { 0, 2, 4 }, { 0, 2, 4 }, { 0, 0, 0 } }, whole[2]:totable())
+      assert.equal(12, whole:sum())
+      assert.equal(-math.huge, 1 / par.array({ -0.0, 1 }):scatter_add(twice, 1)[1])
+      local own = par.array { 2, 2, 1 }
+      assert.same({ 3, 6, 1 }, own:scatter_add(own, own):totable())
     end)
 
     it("names the first bad index, and writes nothing", function()

@@ -23,16 +23,21 @@ typedef struct {
     pl_array *indices;
     int axis;
     int name;      // the axis that an error gives, from 1
-    bool is_valid; // known to be in range
+    bool is_valid; // known to be in range; and if all are, no two sets of indices are the same
   } of[PL_MAX_DIMS];
 } pl_picks;
 
-// Fails at the first index that is not in 1..extent.
-pl_status pl_check_indices(pl_array *indices, int64_t extent, int axis_name);
-
 // The array is computed.
 pl_status pl_array_gather(pl_array *out, const pl_array *array, const pl_picks *picks);
+
+// ---- scatter.c
+
 // Writes `values`, broadcast and converted, or if they are NULL `value`, of the target's type. All
-// is read and checked first. Where indices repeat, one of their values stays.
+// is read and checked first. Where indices repeat, the last one's value stays.
 pl_status pl_array_scatter(pl_array *target, const pl_picks *picks, pl_array *values,
                            pl_scalar value);
+// Adds `values`, which broadcast to target[indices], in an order that no timing changes. Each
+// element's gather in 64 bits first. They are floats only if the target's are.
+pl_status pl_array_scatter_add(pl_array *target, pl_array *indices, pl_array *values);
+// The checks that it starts with.
+pl_status pl_check_scatter_add(pl_array *target, pl_array *indices, pl_array *values);

@@ -1,4 +1,4 @@
-// Indexing by masks and index arrays, a:nonzero(), and what a:scatter_add() needs.
+// Indexing by masks and index arrays, a:nonzero() and a:scatter_add().
 #include "bind/selection.h"
 
 static void check_mask(lua_State *L, const pl_array *mask, const pl_array *array, int axis) {
@@ -87,18 +87,54 @@ static int nonzero(lua_State *L) {
   return array->layout.shape.ndim;
 }
 
+// The array or number at `index`, as an array whose elements can be added to the target's.
+static pl_array *check_addends(lua_State *L, int index, const pl_array *target) {
+  pl_array *values = pl_test_array(L, index);
+  if (!values) {
+    if (lua_type(L, index) != LUA_TNUMBER)
+      pl_expected(L, index, "scatter_add: values", "an array or a number");
+    int is_whole;
+    lua_tointegerx(L, index, &is_whole);
+    pl_dtype type = is_whole && !pl_is_float(target->dtype) ? PL_I64 : PL_F64;
+    values = pl_push_from_table(L, index, type, target->device);
+    lua_replace(L, index);
+  }
+  if (pl_is_float(values->dtype) && !pl_is_float(target->dtype))
+    pl_error(L, "scatter_add: expected integers to add to %s, got floats",
+             pl_dtype_name(target->dtype));
+  return values;
+}
+
+// (array, indices, values)
+static int scatter_add(lua_State *L) {
+  lua_settop(L, 3);
+  pl_array *target = pl_test_array(L, 1), *indices = pl_test_array(L, 2);
+  if (!target || target->layout.shape.ndim == 0)
+    pl_expected(L, 1, "scatter_add", "an array with at least one axis");
+  if (!indices || !pl_is_integer(indices->dtype))
+    pl_expected(L, 2, "scatter_add: indices", "an array of integers");
+  pl_array *values = check_addends(L, 3, target);
+  if (target->device->addressable || pl_is_float(target->dtype)) {
+    pl_shed_readers(L, target);
+    PL_CALL(L, target->device, pl_array_scatter_add(target, indices, values));
+  } else {
+    PL_CALL(L, target->device, pl_check_scatter_add(target, indices, values));
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "parlua.scatter");
+    lua_call(L, 1, 1);
+    for (int i = 1; i <= 3; i++) lua_pushvalue(L, i);
+    lua_call(L, 3, 0);
+  }
+  lua_settop(L, 1);
+  return 1;
+}
+
 void pl_add_selection(lua_State *L) {
-  lua_pushcfunction(L, nonzero);
-  lua_setfield(L, -2, "nonzero");
+  static const luaL_Reg methods[] = {{"nonzero", nonzero}, {"scatter_add", scatter_add}, {0}};
+  luaL_setfuncs(L, methods, 0);
 }
 
 // ---- For scatter.lua
-
-static int check_indices(lua_State *L) {
-  pl_array *indices = pl_check_array(L, 1, "indices");
-  PL_CALL(L, indices->device, pl_check_indices(indices, luaL_checkinteger(L, 2), 1));
-  return 0;
-}
 
 // Takes an array and a type, and gives a new one of its shape whose elements are not set.
 static int unset_like(lua_State *L) {
@@ -121,8 +157,7 @@ static int as_signed(lua_State *L) {
 }
 
 int pl_open_selection(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"check_indices", check_indices}, {"unset_like", unset_like}, {"as_signed", as_signed}, {0}};
+  static const luaL_Reg functions[] = {{"unset_like", unset_like}, {"as_signed", as_signed}, {0}};
   luaL_newlib(L, functions);
   return 1;
 }

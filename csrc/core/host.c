@@ -2,6 +2,7 @@
 
 #include "core/util.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,6 +11,8 @@
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, PIECE = 256 << 10 };
 
 int64_t pl_host_memory(void) { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+int pl_host_threads(void) { return omp_in_parallel() ? 1 : omp_get_max_threads(); }
 
 pl_status pl_host_allocate(pl_device *device, size_t bytes, void **data) {
   bool huge = bytes >= HUGE_PAGE;

@@ -80,10 +80,6 @@ function derived.dot(a, b)
   return (a * b):sum()
 end
 
-function derived.scatter_add(a, indices, values)
-  return require "parlua.scatter"(a, indices, values)
-end
-
 function derived.histogram(a, options)
   return require("parlua.histogram").of(a, options)
 end

@@ -19,7 +19,7 @@ local Array = {}
 function par.nonzero(a) end
 
 ---Adds `values` to the elements or rows `a[indices]`, in place. An index that repeats gets all of
----its values. They gather in 64 bits, in any order, and are rounded or saturated once.
+---its values. They gather in 64 bits, in a fixed order, and are rounded or saturated once.
 ---
 ---```lua
 ---local totals = par.zeros(3)

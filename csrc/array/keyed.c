@@ -1,0 +1,93 @@
+#include "array/keyed.h"
+
+#include "array/script.h"
+#include "core/host.h"
+#include "core/util.h"
+
+#include "array/kernels/keyed_plan.h"
+
+PL_EMBED(pl_keyed_plan_text, "array/kernels/keyed_plan.h");
+PL_EMBED(pl_keyed_text, "array/kernels/keyed.h");
+
+static const pl_script script = {PL_SCRIPT_TEXTS(pl_keyed_plan_text, pl_keyed_text),
+                                 PL_SCRIPT_SETTINGS("PL_KEY", "PL_STAGE", "PL_THIN", "PL_FIXED")};
+
+enum {
+  CACHED = 1 << 18, // elements, which one core writes as fast as others could read the keys
+  WIDE = 16,
+  WORTH_SHARING = 1 << 14, // values
+  SPARSE = 8,              // with fewer keys than one in so many rows, only their rows are visited
+  VALUES_FOR_EACH_SUM = 8, // in a piece, at least
+  MOST_PIECES = 256,
+};
+
+int64_t pl_keyed_owners(const pl_array *target, int64_t keys) {
+  const int64_t *extent = target->layout.shape.extent;
+  bool pays =
+      keys * extent[1] >= WORTH_SHARING && (extent[1] >= WIDE || pl_array_size(target) > CACHED);
+  return pays ? pl_min(pl_host_threads(), extent[0]) : 1;
+}
+
+static pl_matrix matrix_of(const pl_array *array) {
+  return (pl_matrix){pl_array_data(array), array->layout.stride[0], array->layout.stride[1]};
+}
+
+static pl_arguments plan_for(const pl_keyed *rows) {
+  const int64_t *extent = rows->target->layout.shape.extent, count = pl_array_size(rows->keys);
+  return (pl_arguments){matrix_of(rows->target),
+                        matrix_of(rows->values),
+                        pl_array_data(rows->keys),
+                        .rows = extent[0],
+                        .width = extent[1],
+                        .count = count,
+                        .owners = pl_keyed_owners(rows->target, count),
+                        .pieces = 1};
+}
+
+static pl_status run(const pl_keyed *rows, const pl_arguments *plan, int stage,
+                     const pl_array *sums) {
+  const pl_array *target = rows->target;
+  int64_t elements =
+      stage == PL_MERGE_TALLIES ? plan->pieces * plan->pitch : pl_array_size(rows->values);
+  pl_script_call call = {&script,
+                         {rows->values->dtype, target->dtype, rows->keys->dtype, stage,
+                          plan->width == 1, sums && pl_storage_is_fixed(target->storage)},
+                         plan,
+                         sizeof *plan,
+                         stage == PL_TALLY_PIECES ? plan->pieces : plan->owners,
+                         24 * (double)elements,
+                         {rows->keys, rows->values},
+                         {target, sums}};
+  return pl_script_run(target->device, &call);
+}
+
+pl_status pl_keyed_write(const pl_keyed *rows) {
+  pl_arguments plan = plan_for(rows);
+  return run(rows, &plan, PL_WRITE_ROWS, NULL);
+}
+
+static pl_status tally(const pl_keyed *rows, pl_arguments *plan, const pl_array *sums) {
+  plan->owners = 1;
+  PL_TRY(run(rows, plan, PL_TALLY_PIECES, sums));
+  plan->owners = pl_min(plan->rows, MOST_PIECES);
+  return run(rows, plan, PL_MERGE_TALLIES, sums);
+}
+
+// The shapes alone decide the pieces, so the sums have the same bits on any number of threads.
+pl_status pl_keyed_add(const pl_keyed *rows) {
+  pl_arguments plan = plan_for(rows);
+  int64_t size = pl_array_size(rows->target);
+  plan.pitch = pl_ceil_div(size, 16) * 16; // so that no two tables share a cache line
+  if (size <= CACHED) {
+    int64_t piece = pl_max(VALUES_FOR_EACH_SUM * size, WORTH_SHARING);
+    plan.pieces = pl_max(pl_min(pl_array_size(rows->values) / piece, MOST_PIECES), 1);
+  }
+  pl_array sums = {0};
+  PL_TRY(
+      pl_array_new(&sums, rows->target->device, PL_U64, &(pl_shape){2, {plan.pieces, plan.pitch}}));
+  plan.sums = pl_array_data(&sums);
+  int stage = plan.count * SPARSE < plan.rows ? PL_ADD_TO_FEW_OF_THE_ROWS : PL_ADD_TO_ROWS;
+  pl_status status = plan.pieces > 1 ? tally(rows, &plan, &sums) : run(rows, &plan, stage, &sums);
+  pl_array_release(&sums);
+  return status;
+}
