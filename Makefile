@@ -40,7 +40,7 @@ MPI_CORE := $(BUILD)/lib/parlua/mpi_core.so
 MODULES := $(CORE) $(if $(MPI_SOURCES),$(MPI_CORE))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter
-SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -fopenmp -Icsrc -Iinclude $(PARTS:%=-DPL_HAVE_%) \
+SOURCE_FLAGS = -std=c23 -D_GNU_SOURCE -fopenmp -Icsrc -Iinclude $(PARTS:%=-DPL_HAVE_%) \
   $(FOUND_CFLAGS) $(WARNINGS) $(CPPFLAGS)
 CODE_FLAGS = -fPIC -fvisibility=hidden -fno-plt $(LTO_FLAGS) $(CFLAGS)
 # nodelete: OpenMP's threads and exit handlers outlive the Lua state that unloads the module.
@@ -133,6 +133,8 @@ docs:
 C_FILES = $(shell find csrc include bench examples spec -regex '.*\.\(c\|h\|cu\|cuh\|cpp\|hpp\)')
 LUA_FILES = $(shell find lua spec tools bench conformance examples .ci -name '*.lua')
 LINT_TOOLS ?= $(CACHE_HOME)/parlua-lint
+export CLANG_FORMAT ?= clang-format-22
+export CLANG_TIDY ?= clang-tidy-22
 LINTS := lint-format lint-lua lint-types lint-c
 .PHONY: $(LINTS)
 
@@ -147,12 +149,12 @@ lint:
 lint-c: all $(patsubst %.c,$(BUILD)/%.tidy,$(CORE_SOURCES) $(MPI_SOURCES))
 
 lint-format:
-	clang-format --dry-run --Werror $(C_FILES)
+	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	$(LUA) tools/stylua.lua check $(LUA_FILES)
 
 # A source is checked again whenever its object is rebuilt.
 $(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
-	clang-tidy --quiet $*.c -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+	$(CLANG_TIDY) --quiet $*.c -- $(SOURCE_FLAGS) -fno-caret-diagnostics
 	@touch $@
 
 lint-lua:
@@ -163,7 +165,7 @@ lint-types:
 
 format:
 	@$(SETUP_FOR) lint
-	clang-format -i $(C_FILES)
+	$(CLANG_FORMAT) -i $(C_FILES)
 	$(LUA) tools/stylua.lua write $(LUA_FILES)
 
 clean:

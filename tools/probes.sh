@@ -17,7 +17,12 @@ links() {
 
 lua_finds() { "$LUA" -e "require '$1'" 2>/dev/null; }
 
-have_compiler() { links "" 1; }
+have_libc() { links "" 1; }
+have_compiler() {
+  $CC -std=c23 -E -xc - &>/dev/null <<<'#if __GNUC__ < 16 && __clang_major__ < 22
+#error
+#endif'
+}
 have_openmp() { links omp.h 'omp_get_max_threads()' -fopenmp; }
 have_lto() { links "" 1 -flto=auto; }
 have_xxhash() { links xxhash.h XXH_VERSION_NUMBER; }

@@ -9,9 +9,8 @@ extern const char pl_team_text[], pl_samples_text[], pl_vectors_text[], pl_entry
 // A script's own texts define the struct pl_arguments and the function pl_work. Its first two
 // settings are the types that it reads and writes, and the others have the names given here.
 #define PL_SCRIPT_TEXTS(...)                                                                       \
-  (const char *const[]) { pl_team_text, pl_samples_text, __VA_ARGS__, pl_entry_text, 0 }
-#define PL_SCRIPT_SETTINGS(...)                                                                    \
-  { "PL_FROM", "PL_TO", __VA_ARGS__ }
+  (const char *const[]){pl_team_text, pl_samples_text, __VA_ARGS__, pl_entry_text, 0}
+#define PL_SCRIPT_SETTINGS(...) {"PL_FROM", "PL_TO", __VA_ARGS__}
 
 typedef struct {
   const pl_script *script;

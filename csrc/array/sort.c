@@ -13,10 +13,8 @@ PL_EMBED(pl_sort_cpu_text, "array/kernels/sort_cpu.h");
 PL_EMBED(pl_sort_gpu_text, "array/kernels/sort_gpu.h");
 
 #define SORT_SCRIPT(...)                                                                           \
-  {                                                                                                \
-    PL_SCRIPT_TEXTS(pl_keys_text, pl_sort_plan_text, pl_sort_text, __VA_ARGS__),                   \
-        PL_SCRIPT_SETTINGS("PL_STAGE", "PL_INDEXED", "PL_LONG", "PL_EACH")                         \
-  }
+  {PL_SCRIPT_TEXTS(pl_keys_text, pl_sort_plan_text, pl_sort_text, __VA_ARGS__),                    \
+   PL_SCRIPT_SETTINGS("PL_STAGE", "PL_INDEXED", "PL_LONG", "PL_EACH")}
 static const pl_script cpu_script = SORT_SCRIPT(pl_sort_network_text, pl_sort_cpu_text);
 static const pl_script gpu_script = SORT_SCRIPT(pl_sort_gpu_text);
 

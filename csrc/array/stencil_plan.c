@@ -74,7 +74,7 @@ static void plan_stage(pl_planner *planner, const pl_pipeline *pipeline, int n) 
       const pl_node *operand = node->edge[k].node;
       int plane = operand ? pl_plane_of(pipeline, node, k) : -1;
       operands[k] = pl_is_stencil(node) || !operand ? plane
-                    : plane < 0                     ? values[operand->mark - 1]
+                    : plane < 0 ? values[operand->mark - 1]
                                 : PL_FORM(ir, TAP, operand->dtype, plane, here, here, here);
     }
     values[i] = pl_plan_operation(planner, node, operands, results);

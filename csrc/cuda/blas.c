@@ -13,7 +13,9 @@
   X(cublasSgemmStridedBatched) X(cublasDgemmStridedBatched)
 // clang-format on
 
-static struct { CUBLAS_FUNCTIONS(PL_SYMBOL_FIELD) } cublas;
+static struct {
+  CUBLAS_FUNCTIONS(PL_SYMBOL_FIELD)
+} cublas;
 static bool is_usable;
 
 // A handle belongs to the context that it was made in. The lock keeps its stream for one call.

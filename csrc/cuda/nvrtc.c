@@ -37,7 +37,9 @@ static const char *const standard_headers[] = {
 enum { TRAITS_HEADERS = 2 }; // the last ones
 // clang-format on
 
-static struct { NVRTC_FUNCTIONS(PL_SYMBOL_FIELD) } nvrtc;
+static struct {
+  NVRTC_FUNCTIONS(PL_SYMBOL_FIELD)
+} nvrtc;
 
 // ---- The library
 

@@ -89,8 +89,8 @@ static void move_pointers(char *value, size_t size, const pl_variables *to,
   for (const pl_variable *old = from->items; old < from->items + from->count; old++) {
     const pl_variable *new = pl_variables_counterpart(to, old);
     uintptr_t *words = (uintptr_t *)value, start = (uintptr_t)old->address;
-    for (size_t i = 0; new &&i < size / sizeof *words; i++)
-      if (words[i] - start < old->size) words[i] += (uintptr_t) new->address - start;
+    for (size_t i = 0; new && i < size / sizeof *words; i++)
+      if (words[i] - start < old->size) words[i] += (uintptr_t)new->address - start;
   }
 }
 

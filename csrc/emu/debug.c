@@ -20,7 +20,9 @@
 // clang-format on
 
 #define DECLARE(name) __typeof__(dwarf_##name) *name;
-static struct { FUNCTIONS(DECLARE) } dw;
+static struct {
+  FUNCTIONS(DECLARE)
+} dw;
 
 static void open_libdw(void) {
   void *library = dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);

@@ -17,7 +17,9 @@
   X(openblas_get_parallel) X(openblas_get_corename) X(openblas_set_num_threads)
 // clang-format on
 
-static struct { BLAS_FUNCTIONS(PL_SYMBOL_FIELD) } blas;
+static struct {
+  BLAS_FUNCTIONS(PL_SYMBOL_FIELD)
+} blas;
 static bool is_usable;
 
 // On a processor newer than itself, OpenBLAS may take kernels that are far slower than parlua's.

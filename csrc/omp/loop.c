@@ -104,7 +104,7 @@ static void run_chunks(loop *self, pl_dealing dealing, pl_channel *channel) {
     }
     memcpy(self->states + (size_t)omp_get_thread_num() * self->fields, own,
            (size_t)self->fields * sizeof *own);
-#pragma omp master
+#pragma omp masked
     self->parts = omp_get_num_threads();
   }
 }

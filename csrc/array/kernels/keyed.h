@@ -24,7 +24,7 @@ PL_DESCRIBE(PL_TO, PL_DEFINE_NARROW)
 
 #define PL_WIDTH (PL_THIN ? 1 : self->width)
 #define PL_AT(T, matrix, row, column)                                                              \
-  ((T *)self->matrix.data)[(row)*self->matrix.row_step + (column)*self->matrix.column_step]
+  ((T *)self->matrix.data)[(row) * self->matrix.row_step + (column) * self->matrix.column_step]
 
 enum { PL_CLEAR, PL_TAKE, PL_SETTLE };
 

@@ -8,9 +8,9 @@ typedef u64 pl_key;
 typedef u32 pl_key;
 #endif
 
-#define PL_LAST_KEY ((pl_key)-1 >> 8 * (sizeof(pl_key) - sizeof(pl_sample)))
+#define PL_LAST_KEY ((pl_key) - 1 >> 8 * (sizeof(pl_key) - sizeof(pl_sample)))
 #define PL_SIGN (PL_LAST_KEY ^ PL_LAST_KEY >> 1)
-#define PL_BIAS ((pl_sample)-1 < 0 ? PL_SIGN : 0)
+#define PL_BIAS ((pl_sample) - 1 < 0 ? PL_SIGN : 0)
 
 typedef union {
   pl_key bits;

@@ -8,7 +8,7 @@ enum { PL_WARPS = PL_TEAM / 32, PL_TILE = PL_TEAM * PL_EACH };
 #define PL_LANE (PL_MEMBER & 31)
 #define PL_WARP (PL_MEMBER >> 5)
 // Where in the tile a thread's element is from. Each warp has a stretch of its own.
-#define PL_HELD(i) (PL_WARP * 32 * PL_EACH + (i)*32 + PL_LANE)
+#define PL_HELD(i) (PL_WARP * 32 * PL_EACH + (i) * 32 + PL_LANE)
 
 struct pl_tile {
   pl_sample values[PL_TILE];

@@ -78,8 +78,12 @@ template <typename T> struct pl_pair {
   }
 };
 
-template <bool PAIRED, typename T> struct pl_lane { typedef T type; };
-template <typename T> struct pl_lane<true, T> { typedef pl_pair<T> type; };
+template <bool PAIRED, typename T> struct pl_lane {
+  typedef T type;
+};
+template <typename T> struct pl_lane<true, T> {
+  typedef pl_pair<T> type;
+};
 
 template <typename T> PL_FUNCTION T pl_lesser(T a, T b) { return PL_LESSER(a, b); }
 template <typename T> PL_FUNCTION T pl_greater(T a, T b) { return PL_GREATER(a, b); }

@@ -21,7 +21,7 @@ PL_FUNCTION void pl_gather(const pl_arguments &arguments, pl_states &states, pl_
 #if PL_ALONG
   const pl_place origin = pl_locate(arguments.kept, output, pl_place{});
   const pl_index loads = points / PL_PACK;
-#define PL_LOAD(packs, i) pl_load(packs, data, arguments.reduced, (i)*PL_PACK, origin)
+#define PL_LOAD(packs, i) pl_load(packs, data, arguments.reduced, (i) * PL_PACK, origin)
 #else
   const pl_index loads = points;
 #define PL_LOAD(packs, i)                                                                          \

@@ -29,7 +29,9 @@ PL_TYPE_CODE(double, 10)
 PL_TYPE_CODE(char, PL_PLAIN_CHAR)
 PL_TYPE_CODE(void, PL_VOID)
 
-template <class T> struct pl_plain { typedef T type; };
+template <class T> struct pl_plain {
+  typedef T type;
+};
 template <class T> struct pl_plain<const T> : pl_plain<T> {};
 template <class T> struct pl_plain<volatile T> : pl_plain<T> {};
 template <class T> struct pl_plain<const volatile T> : pl_plain<T> {};
@@ -53,7 +55,8 @@ template <class T> __device__ constexpr char pl_has_base(...);
 // Empty braces, unlike values, cannot spill into a field that is an array.
 template <class T> __device__ constexpr int pl_field_count(pl_number<0>) { return 0; }
 #define PL_BRACES_1                                                                                \
-  {}
+  {                                                                                                \
+  }
 #define PL_BRACES_2                                                                                \
   PL_BRACES_1, {}
 #define PL_BRACES_3                                                                                \
@@ -122,7 +125,7 @@ template <class T> __device__ constexpr int pl_field_count(pl_number<0>) { retur
   __device__ constexpr int pl_field_count(pl_number<number>) {                                     \
     return number;                                                                                 \
   }                                                                                                \
-  template <class Struct> __device__ auto pl_split(const Struct &all, char(*)[number]) {           \
+  template <class Struct> __device__ auto pl_split(const Struct &all, char (*)[number]) {          \
     const auto &[__VA_ARGS__] = all;                                                               \
     return pl_list(__VA_ARGS__);                                                                   \
   }

@@ -57,10 +57,10 @@ PL_FUNCTION auto pl_tap(const pl_frame *frame, int layer, int row, int column, i
 #if PL_STORED
 #define PL_TAP(n, layer, dy, dx)                                                                   \
   pl_tap<n, stage>(frame, layer, PL_LANE_ROW + (dy), column,                                       \
-                   lane % pl_plane<stage>::COLUMNS + (dx)*PL_INTERLEAVE)
+                   lane % pl_plane<stage>::COLUMNS + (dx) * PL_INTERLEAVE)
 #else
 #define PL_TAP(n, layer, dy, dx)                                                                   \
-  pl_direct_tap##n(frame, layer, PL_LANE_ROW + (dy), column + (pl_offset)(dx)*PL_INTERLEAVE)
+  pl_direct_tap##n(frame, layer, PL_LANE_ROW + (dy), column + (pl_offset)(dx) * PL_INTERLEAVE)
 #endif
 
 // ---- Borders

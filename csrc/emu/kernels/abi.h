@@ -49,7 +49,7 @@ typedef struct {
   const struct pl_emu_type {
     unsigned short kind, width; // twice the logarithm of its bits, and one more if it is signed
     char name[1];
-  } * array, *index;
+  } *array, *index;
 } pl_emu_subscript;
 
 typedef struct pl_emu_block {

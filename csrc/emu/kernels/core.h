@@ -122,8 +122,7 @@ template <auto Kernel, class... Parameters>
 // As for a GPU, all is inlined. The compiler then knows which array a pointer came from.
 __attribute__((flatten))
 #endif
-inline void
-pl_run(pl_emu_block *block, void (*)(Parameters...)) {
+inline void pl_run(pl_emu_block *block, void (*)(Parameters...)) {
   void **argument = block->arguments;
   pl_threads<Kernel, Parameters...>{block, *static_cast<Parameters *>(*argument++)...};
 }
@@ -195,7 +194,9 @@ PL_SHUFFLE(__shfl_xor_sync, PL_FROM_XOR)
 
 // ---- Atomics. The pointer alone decides the type.
 
-template <class T> struct pl_identity { typedef T type; };
+template <class T> struct pl_identity {
+  typedef T type;
+};
 template <class T> using pl_same = typename pl_identity<T>::type;
 
 #define PL_ATOMIC(name, result) PL_ATOMIC_AS(PL_EMU_ATOMIC, name, result)

@@ -76,7 +76,7 @@ PL_DOT(unsigned, uint8_t, uchar4)
     unsigned word = 0;                                                                             \
     for (int i = 0; i < 32 / bits; i++) {                                                          \
       const int a = pl_part<Part>(x, i), b = pl_part<Part>(y, i);                                  \
-      word |= unsigned((result)&ones) << bits * i;                                                 \
+      word |= unsigned((result) & ones) << bits * i;                                               \
     }                                                                                              \
     return word;                                                                                   \
   }

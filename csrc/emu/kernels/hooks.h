@@ -41,9 +41,9 @@ PL_HOOK(__tsan_vptr_update, void *address) { PL_TELL(PL_EMU_WRITE, address, size
 #define PL_ATOMIC_HOOK(bits, name, event, result, ...)                                             \
   extern "C" PL_UNSEEN auto pl_atomic##bits##_##name(volatile __UINT##bits##_TYPE__ *at,           \
                                                      __VA_ARGS__)                                  \
-      ->__UINT##bits##_TYPE__ asm("__tsan_atomic" #bits "_" #name);                                \
+      -> __UINT##bits##_TYPE__ asm("__tsan_atomic" #bits "_" #name);                               \
   extern "C" auto pl_atomic##bits##_##name(volatile __UINT##bits##_TYPE__ *at, __VA_ARGS__)        \
-      ->__UINT##bits##_TYPE__ {                                                                    \
+      -> __UINT##bits##_TYPE__ {                                                                   \
     if (order != __ATOMIC_RELAXED) PL_TELL(PL_EMU_FENCE, 0, 0);                                    \
     PL_TELL(event, at, sizeof *at);                                                                \
     return result;                                                                                 \

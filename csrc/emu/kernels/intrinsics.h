@@ -9,21 +9,13 @@
 // ---- Vectors
 
 #define PL_VECTOR_1(name, T)                                                                       \
-  struct name##1 {                                                                                 \
-    T x;                                                                                           \
-  };                                                                                               \
+  struct name##1 { T x; };                                                                         \
   inline name##1 make_##name##1(T x) { return {x}; }                                               \
   inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }
 #define PL_VECTORS(name, T)                                                                        \
-  struct name##2 {                                                                                 \
-    T x, y;                                                                                        \
-  };                                                                                               \
-  struct name##3 {                                                                                 \
-    T x, y, z;                                                                                     \
-  };                                                                                               \
-  struct name##4 {                                                                                 \
-    T x, y, z, w;                                                                                  \
-  };                                                                                               \
+  struct name##2 { T x, y; };                                                                      \
+  struct name##3 { T x, y, z; };                                                                   \
+  struct name##4 { T x, y, z, w; };                                                                \
   inline name##2 make_##name##2(T x, T y) { return {x, y}; }                                       \
   inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }                       \
   PL_VECTOR_1(name, T)

@@ -78,7 +78,7 @@ enum {
   PL_SLIDES = PL_GPU || PL_VECTOR_BYTES == 64, // registers hold as many of the image too
 };
 
-#define PL_DOUBLES(first, i) (*(pl_doubles *)((first) + (i)*pl_doubles_width))
+#define PL_DOUBLES(first, i) (*(pl_doubles *)((first) + (i) * pl_doubles_width))
 
 // Takes the taps from `first` on that are a vector's width apart, each of which needs only one more
 // vector of the image. The pattern's part is conjugated.

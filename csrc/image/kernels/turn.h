@@ -24,7 +24,7 @@
 // bytes, and otherwise in runs of half a group. Each of these is one instruction.
 enum { PL_NEAR = 16 / sizeof(pl_real) };
 #define PL_ZIP(lane, half)                                                                         \
-  ((lane) / PL_NEAR * PL_NEAR + (lane) % PL_NEAR / 2 + (half)*PL_NEAR / 2 + (lane) % 2 * PL_LANES)
+  ((lane) / PL_NEAR * PL_NEAR + (lane) % PL_NEAR / 2 + (half) * PL_NEAR / 2 + (lane) % 2 * PL_LANES)
 #define PL_KEEP_LOW(lane, n) ((lane) & (n) ? ((lane) ^ (n)) % PL_LANES + PL_LANES : (lane))
 #define PL_KEEP_HIGH(lane, n) ((lane) & (n) ? (lane) + PL_LANES : ((lane) | (n)) % PL_LANES)
 #define PL_SHUFFLE(a, b, X, n) __builtin_shufflevector(a, b, PL_EACH_LANE(X, 0, n))

@@ -41,7 +41,7 @@ typedef struct {
 
 // The CPU's vectors go across the pixels of a grey image, and otherwise along a pixel's taps.
 #define PL_ACROSS (!PL_GPU && PL_CHANNELS == 1)
-#define PL_BLENDED(i, s) batch->blended[PL_ACROSS ? (s)*PL_BATCH + (i) : (i)*PL_RUN + (s)]
+#define PL_BLENDED(i, s) batch->blended[PL_ACROSS ? (s) * PL_BATCH + (i) : (i) * PL_RUN + (s)]
 #define PL_EACH(i) PL_VECTOR for (i32 i = 0; i < PL_BATCH; i++)
 
 PL_FUNCTION f64 pl_apply(const f64 m[3], i32 row, i32 column, i32 i) {

@@ -178,7 +178,7 @@ PL_FUNCTION i64 pl_excess(i64 a) {
       U bits;                                                                                      \
       T number;                                                                                    \
     } word = {rank & sign ? rank ^ sign : ~rank};                                                  \
-    return (rank >= sign) | (word.number == word.number) ? word.number : (T)-PL_INFINITY;          \
+    return (rank >= sign) | (word.number == word.number) ? word.number : (T) - PL_INFINITY;        \
   }
 PL_RANKS(f32, u32)
 PL_RANKS(f64, u64)

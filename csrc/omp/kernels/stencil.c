@@ -12,12 +12,12 @@
 #define PL_PUT(index, value) result[lane * (stage == PL_LAST ? PL_RESULTS : 1) + index] = value
 #if PL_STORED
 #define PL_TAP(n, layer, dy, dx)                                                                   \
-  ((const pl_sample##n *)pl_cell(                                                                  \
-      frame, n, 0, row,                                                                            \
-      column))[lane + (i64)(dx)*PL_INTERLEAVE + ((i64)(layer)*PL_ROWS(n) + (dy)) * PL_PITCH(n)]
+  ((const pl_sample##n *)pl_cell(frame, n, 0, row,                                                 \
+                                 column))[lane + (i64)(dx) * PL_INTERLEAVE +                       \
+                                          ((i64)(layer) * PL_ROWS(n) + (dy)) * PL_PITCH(n)]
 #else
 #define PL_TAP(n, layer, dy, dx)                                                                   \
-  pl_direct_tap##n(frame, layer, row + (i64)(dy), column + lane + (i64)(dx)*PL_INTERLEAVE)
+  pl_direct_tap##n(frame, layer, row + (i64)(dy), column + lane + (i64)(dx) * PL_INTERLEAVE)
 #endif
 
 // Planes of different types take turns in one memory, so no access may move between phases.
