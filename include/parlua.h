@@ -19,13 +19,21 @@ extern "C" {
 #include <lua.h>
 
 // Later versions only add to the end of parlua_api.
-#define PARLUA_API_VERSION 1
+#define PARLUA_API_VERSION 2
 #define PARLUA_API_KEY "parlua.api"
 
 #define PARLUA_MAX_DIMS 8
 
 // The type code of "bool", whose elements are bytes of 0 or 1. DLPack calls it kDLBool from 0.8 on.
 #define PARLUA_DL_BOOL 6
+
+// What `peek` and `hold` are asked for.
+enum {
+  PARLUA_READ = 1,
+  PARLUA_WRITE = 2,
+  PARLUA_ON_GPU = 4, // the caller can use a GPU's addresses, and the emulator's
+  PARLUA_COPY = 8,
+};
 
 // It lasts as long as the process, and serves every Lua state that has loaded parlua.
 typedef struct parlua_api {
@@ -49,6 +57,28 @@ typedef struct parlua_api {
   // Lends the array's values for reading only, row-major in the host's memory. They are a copy
   // only where the array is not laid out so already.
   DLManagedTensor *(*borrow_packed)(lua_State *L, int index);
+
+  // ---- From version 2
+
+  // Describes an array, or returns 0 for another value. With PARLUA_READ or PARLUA_WRITE, `data` is
+  // set if the elements lie row-major in the host's memory; otherwise it is NULL. This costs less
+  // than a loan, and the description lasts only until Lua or parlua next runs in this state.
+  int (*peek)(lua_State *L, int index, int flags, DLTensor *tensor);
+
+  // As borrow_packed, but the array is left free to move: the values last until it is next written.
+  // With PARLUA_COPY they are always a copy. It takes PARLUA_ON_GPU too.
+  DLManagedTensor *(*hold)(lua_State *L, int index, int flags);
+
+  // Bytes of the host's memory from parlua's pool, or NULL. Any thread may call it.
+  DLManagedTensor *(*allocate)(int64_t bytes);
+
+  // Pushes a row-major array made of what `allocate` gave, or `hold` copied. That takes no copy if
+  // `device` is the CPU. Call the block's deleter as before, and leave its bytes alone.
+  void (*adopt)(lua_State *L, DLManagedTensor *block, DLDataType dtype, int ndim,
+                const int64_t *shape, const char *device);
+
+  // As luaL_where, for the nearest line that is not in parlua's own Lua files.
+  void (*where)(lua_State *L);
 } parlua_api;
 
 // Loads parlua into the state if it is not there yet. The stack is left as it was.

@@ -1,6 +1,8 @@
 // The functions behind include/parlua.h.
-#include "bind/bind.h"
+#include "array/queued.h"
+#include "bind/context.h"
 #include "omp/cpu.h"
+#include "queue/work.h"
 
 #include <parlua.h>
 #include <stdlib.h>
@@ -26,47 +28,66 @@ static pl_dtype check_dlpack_type(lua_State *L, DLDataType type) {
 }
 
 static DLDevice dlpack_device(const pl_device *device) {
-  if (strncmp(device->name, "cuda", 4) != 0) return (DLDevice){kDLCPU, 0};
+  if (device->addressable || strncmp(device->name, "cuda", 4) != 0) return (DLDevice){kDLCPU, 0};
   const char *colon = strchr(device->name, ':');
   return (DLDevice){kDLCUDA, colon ? (int)strtol(colon + 1, NULL, 10) : 0};
 }
 
 static int is_array(lua_State *L, int index) { return pl_test_array(L, index) != NULL; }
 
+static pl_shape check_extents(lua_State *L, int least, int ndim, const int64_t *extents) {
+  if (ndim < least || ndim > PL_MAX_DIMS)
+    pl_error(L, "expected %d to %d axes, got %d", least, PL_MAX_DIMS, ndim);
+  pl_shape shape = {.ndim = ndim};
+  for (int axis = 0; axis < ndim; axis++) shape.extent[axis] = extents[axis];
+  return shape;
+}
+
+static pl_device *check_device_name(lua_State *L, const char *name) {
+  lua_pushstring(L, name);
+  pl_device *device = pl_opt_device(L, lua_gettop(L));
+  lua_pop(L, 1);
+  return device;
+}
+
 static void new_array(lua_State *L, DLDataType type, int ndim, const int64_t *extents,
                       const char *device_name) {
   pl_dtype dtype = check_dlpack_type(L, type);
-  if (ndim < 1 || ndim > PL_MAX_DIMS)
-    pl_error(L, "expected 1 to %d axes, got %d", PL_MAX_DIMS, ndim);
-  pl_shape shape = {.ndim = ndim};
-  memcpy(shape.extent, extents, (size_t)ndim * sizeof *extents);
-  lua_pushstring(L, device_name);
-  pl_device *device = pl_opt_device(L, lua_gettop(L));
-  lua_pop(L, 1);
+  pl_shape shape = check_extents(L, 1, ndim, extents);
+  pl_device *device = check_device_name(L, device_name);
   pl_array *array = pl_push_array(L);
   PL_CALL(L, device, pl_array_new(array, device, dtype, &shape));
 }
+
+// ---- Loans
 
 // It holds a view of its own, so it depends on neither the Lua array nor the Lua state.
 typedef struct {
   DLManagedTensor tensor;
   pl_array view;
+  pl_buffer *buffer; // kept in place of a fix, since a write may take it from the view
 } loan;
 
 static void end_loan(DLManagedTensor *tensor) {
   loan *ended = tensor->manager_ctx;
-  pl_array_unfix(&ended->view);
+  if (!ended->buffer) pl_array_unfix(&ended->view);
+  pl_buffer_release(ended->buffer);
   pl_array_release(&ended->view);
   free(ended);
 }
 
 static DLTensor describe(pl_array *view) {
-  return (DLTensor){.data = pl_array_data(view),
-                    .device = dlpack_device(view->device),
+  return (DLTensor){.device = dlpack_device(view->device),
                     .ndim = view->layout.shape.ndim,
                     .dtype = dlpack_type(view->dtype),
                     .shape = view->layout.shape.extent,
                     .strides = view->layout.stride};
+}
+
+static DLManagedTensor *open_loan(loan *made) {
+  made->tensor = (DLManagedTensor){describe(&made->view), made, end_loan};
+  made->tensor.dl_tensor.data = pl_array_data(&made->view);
+  return &made->tensor;
 }
 
 static pl_status start_loan(pl_array *array, bool packed, DLManagedTensor **out) {
@@ -81,7 +102,7 @@ static pl_status start_loan(pl_array *array, bool packed, DLManagedTensor **out)
     free(made);
     return status;
   }
-  made->tensor = (DLManagedTensor){describe(view), made, end_loan};
+  open_loan(made);
   // This comes after the fix, which may itself queue a copy.
   status = view->device->backend->sync(view->device);
   if (status == PL_OK)
@@ -101,12 +122,101 @@ static DLManagedTensor *lend(lua_State *L, int index, bool packed) {
 static DLManagedTensor *borrow(lua_State *L, int index) { return lend(L, index, false); }
 static DLManagedTensor *borrow_packed(lua_State *L, int index) { return lend(L, index, true); }
 
+// ---- Brief looks
+
+static pl_status await_work(const pl_array *array, bool writes) {
+  if (pl_uses_queues()) PL_TRY(pl_array_await(array, writes));
+  return array->device->addressable ? PL_OK : array->device->backend->sync(array->device);
+}
+
+static int peek(lua_State *L, int index, int flags, DLTensor *tensor) {
+  pl_array *array = pl_test_array(L, index);
+  if (!array) return 0;
+  *tensor = describe(array);
+  if (!(flags & (PARLUA_READ | PARLUA_WRITE))) return 1;
+  bool writes = flags & PARLUA_WRITE;
+  bool serves =
+      (array->device->addressable || flags & PARLUA_ON_GPU) && pl_layout_is_dense(&array->layout);
+  if (!serves) {
+    if (writes && pl_layout_repeats(&array->layout)) pl_check(L, pl_array_will_write(array));
+    return 1;
+  }
+  if (array->pending || (writes && array->storage->buffer->readers)) {
+    if (writes) pl_shed_readers(L, array);
+    PL_CALL(L, array->device, writes ? pl_array_will_write(array) : pl_array_eval(array));
+  }
+  pl_check(L, await_work(array, writes));
+  tensor->data = pl_array_data(array);
+  return 1;
+}
+
+// Takes over the view, which `status` says was made.
+static pl_status keep_view(pl_status status, pl_array *view, DLManagedTensor **out) {
+  PL_TRY(status);
+  status = await_work(view, false);
+  loan *made = status == PL_OK ? malloc(sizeof *made) : NULL;
+  if (!made) {
+    pl_array_release(view);
+    return status == PL_OK ? pl_out_of_memory() : status;
+  }
+  made->view = *view;
+  made->buffer = pl_buffer_retain(view->storage->buffer);
+  *out = open_loan(made);
+  return PL_OK;
+}
+
+static DLManagedTensor *hold(lua_State *L, int index, int flags) {
+  pl_array *array = pl_check_array(L, lua_absindex(L, index), "hold"), view = {0};
+  pl_device *device = flags & PARLUA_ON_GPU ? array->device : pl_cpu_device();
+  DLManagedTensor *tensor = NULL;
+  pl_check(L, pl_refuse_recording("read a value"));
+  PL_CALL(L, device,
+          keep_view((flags & PARLUA_COPY ? pl_array_copy : pl_array_dense)(&view, array, device),
+                    &view, &tensor));
+  return tensor;
+}
+
+// ---- Memory that becomes an array
+
+static DLManagedTensor *allocate(int64_t bytes) {
+  pl_array view = {0};
+  DLManagedTensor *tensor = NULL;
+  keep_view(pl_array_new(&view, pl_cpu_device(), PL_U8, &(pl_shape){1, {bytes}}), &view, &tensor);
+  return tensor;
+}
+
+static void adopt(lua_State *L, DLManagedTensor *block, DLDataType type, int ndim,
+                  const int64_t *extents, const char *device_name) {
+  pl_array whole = ((loan *)block->manager_ctx)->view;
+  int64_t bytes = pl_array_bytes(&whole);
+  pl_shape shape = check_extents(L, 0, ndim, extents);
+  pl_check(L, pl_shape_check(&shape));
+  whole.dtype = check_dlpack_type(L, type);
+  pl_layout_dense(&whole.layout, &shape);
+  if (pl_array_bytes(&whole) != bytes)
+    pl_error(L, "expected %lld bytes for shape %s, got %lld", (long long)pl_array_bytes(&whole),
+             pl_shape_format(&shape).text, (long long)bytes);
+  pl_device *device = check_device_name(L, device_name);
+  pl_array *array = pl_push_array(L);
+  PL_CALL(L, device, pl_array_dense(array, &whole, device));
+}
+
+static void where(lua_State *L) {
+  pl_site site = pl_user_site(L);
+  lua_pushfstring(L, "%s%s", site.text, *site.text ? ": " : "");
+}
+
 void pl_open_foreign(lua_State *L) {
   static const parlua_api api = {.version = PARLUA_API_VERSION,
                                  .is_array = is_array,
                                  .new_array = new_array,
                                  .borrow = borrow,
-                                 .borrow_packed = borrow_packed};
+                                 .borrow_packed = borrow_packed,
+                                 .peek = peek,
+                                 .hold = hold,
+                                 .allocate = allocate,
+                                 .adopt = adopt,
+                                 .where = where};
   lua_pushlightuserdata(L, (void *)&api);
   lua_setfield(L, LUA_REGISTRYINDEX, PARLUA_API_KEY);
 }
