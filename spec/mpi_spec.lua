@@ -29,7 +29,7 @@ describe("par.mpi", function()
     os.remove(mark)
     local env = { MARK = mark, DEVICES = table.concat(support.devices, " ") }
     local output, code =
-      support.run('dofile "spec/fixtures/allreduce.lua"', { prefix = prefix, env = env })
+      support.run('dofile "spec/fixtures/mpi/all.lua"', { prefix = prefix, env = env })
     os.remove(mark)
     assert.equal(0, code, output)
     for rank = 0, ranks - 1 do

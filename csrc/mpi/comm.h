@@ -1,51 +1,45 @@
-// Communicators, and the life of MPI in this process.
+// Communicators. They belong to the process; each Lua state has handles to them.
 #pragma once
 
-#include <mpi.h>
-#include <parlua.h>
-#include <stdbool.h>
+#include "mpi/process.h"
+
+#include <stdatomic.h>
+
+enum { PL_MAX_GRID_AXES = 8 };
 
 typedef struct {
+  int axes; // 0 for a communicator that is no grid
+  int dims[PL_MAX_GRID_AXES], periods[PL_MAX_GRID_AXES], coords[PL_MAX_GRID_AXES];
+} pl_grid;
+
+typedef struct pl_comm {
   MPI_Comm handle;
   int rank, size;
-  bool shared_with_host; // the host program started MPI, and its error handler must be kept
-  const parlua_api *arrays;
+  pl_grid grid;
+  atomic_int references; // from handles and requests
+  struct pl_comm *next_dropped;
+
+  int waiting;                          // receives that MPI does not know of; see inbox.h
+  struct pl_arrival *inbox, *inbox_end; // messages that a probe has taken from MPI
+  unsigned collectives_begun, collectives_ended;
+  struct pl_comm *inner; // a duplicate for the messages of collectives, made at first need
 } pl_comm;
 
-// ---- process.c
+// Takes over the handle. Gives NULL where memory has run out.
+pl_comm *pl_comm_new(MPI_Comm handle);
+pl_comm *pl_comm_retain(pl_comm *comm);
+// From any thread.
+void pl_comm_release(pl_comm *comm);
 
-// Starts MPI unless it is running. Returns whether the host program started it.
-bool pl_mpi_start(lua_State *L);
-// Raises unless this thread may call MPI now.
-void pl_mpi_check_usable(lua_State *L);
-// Raises MPI's own words, unless the code is MPI_SUCCESS.
-void pl_mpi_check(lua_State *L, int code);
-
-// ---- comm.c
-
-void pl_push_comm(lua_State *L, MPI_Comm handle, bool shared_with_host);
-// The object of a method call.
+// Pushes a handle, with a reference of its own.
+void pl_push_comm(lua_State *L, pl_comm *comm);
+// The same for a new communicator of MPI's; nil for MPI_COMM_NULL.
+void pl_push_new_comm(lua_State *L, MPI_Comm handle);
+// The object of a method call, which this thread may use now.
 pl_comm *pl_check_comm(lua_State *L);
+// Pushes the table of methods.
+void pl_open_comms(lua_State *L);
 
-// Between these two, a failing call on the communicator returns its code. Nothing may raise there.
-MPI_Errhandler pl_comm_enter(const pl_comm *comm);
-void pl_comm_leave(const pl_comm *comm, MPI_Errhandler previous);
-
-// The code that `call` gives, when it is made between the two.
-#define PL_COMM_CALL(comm, call)                                                                   \
-  __extension__({                                                                                  \
-    MPI_Errhandler previous_handler = pl_comm_enter(comm);                                         \
-    int call_code = (call);                                                                        \
-    pl_comm_leave(comm, previous_handler);                                                         \
-    call_code;                                                                                     \
-  })
-
-#define PL_MPI_TRY(call)                                                                           \
-  do {                                                                                             \
-    int try_code = (call);                                                                         \
-    if (try_code != MPI_SUCCESS) return try_code;                                                  \
-  } while (0)
-
-// ---- allreduce.c
-
-int pl_comm_allreduce(lua_State *L);
+// Each file's methods.
+extern const luaL_Reg pl_group_methods[], pl_point_methods[], pl_reduce_methods[],
+    pl_spread_methods[], pl_deal_methods[];

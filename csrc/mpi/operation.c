@@ -1,9 +1,10 @@
 #include "mpi/operation.h"
 
 #include <math.h>
+#include <string.h>
 
-const char *const pl_operation_names[PL_OPERATION_COUNT] = {"sum", "prod", "min",  "max", "land",
-                                                            "lor", "lxor", "band", "bor", "bxor"};
+const char *const pl_operation_names[PL_FUNCTION] = {
+    "sum", "prod", "min", "max", "land", "lor", "lxor", "band", "bor", "bxor", "minloc", "maxloc"};
 
 // Ties between 0.0 and -0.0 are broken, or ranks could end with different signs.
 #define FLOAT_MIN(a, b) (isnan(a) | ((a) < (b)) | (((a) == (b)) & !!signbit(a)) ? (a) : (b))
@@ -59,18 +60,75 @@ COMBINER(min_f64, double, FLOAT_MIN)
 COMBINER(max_f32, float, FLOAT_MAX)
 COMBINER(max_f64, double, FLOAT_MAX)
 
-int pl_element_operation(pl_operation op, DLDataType type, MPI_Op *out) {
+int pl_combiner_open(pl_combiner *combiner) {
+  if (combiner->is_open) return MPI_SUCCESS;
+  int code = MPI_Type_contiguous(combiner->bytes, MPI_BYTE, &combiner->type);
+  if (code == MPI_SUCCESS) code = MPI_Type_commit(&combiner->type);
+  if (code == MPI_SUCCESS) code = MPI_Op_create(combiner->function, true, &combiner->operation);
+  combiner->is_open = code == MPI_SUCCESS;
+  return code;
+}
+
+int pl_element_operation(pl_operation op, DLDataType type, bool is_standard, MPI_Op *out) {
   const MPI_Op standard[] = {MPI_SUM, MPI_PROD, MPI_MIN,  MPI_MAX, MPI_LAND,
                              MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR};
   *out = standard[op];
-  if (type.code != kDLFloat || pl_is_arithmetic(op)) return MPI_SUCCESS;
+  if (is_standard || type.code != kDLFloat || pl_is_arithmetic(op)) return MPI_SUCCESS;
 
   // MPI's own min and max keep or drop a NaN by the order of the ranks.
-  static MPI_User_function *const combiners[] = {min_f32, min_f64, max_f32, max_f64};
-  static _Thread_local MPI_Op created[4];
-  int which = 2 * (op == PL_MAX) + (type.bits == 64);
-  MPI_Op *own = &created[which];
-  if (!*own) PL_MPI_TRY(MPI_Op_create(combiners[which], true, own));
-  *out = *own;
-  return MPI_SUCCESS;
+  static pl_combiner combiners[] = {
+      {min_f32, .bytes = 4}, {min_f64, .bytes = 8}, {max_f32, .bytes = 4}, {max_f64, .bytes = 8}};
+  pl_combiner *own = &combiners[2 * (op == PL_MAX) + (type.bits == 64)];
+  int code = pl_combiner_open(own);
+  *out = own->operation;
+  return code;
+}
+
+#define MAKE_TRUTHS(type)                                                                          \
+  _Pragma("omp simd") for (int64_t i = 0; i < count; i++)((type *)data)[i] = ((type *)data)[i] != 0
+
+void pl_make_truths(char *data, int64_t count, DLDataType type) {
+  switch (type.bits) {
+  case 8: MAKE_TRUTHS(uint8_t); break;
+  case 16: MAKE_TRUTHS(uint16_t); break;
+  case 32: MAKE_TRUTHS(uint32_t); break;
+  default: MAKE_TRUTHS(uint64_t);
+  }
+}
+
+// ---- minloc and maxloc
+
+static void choose_candidates(void *in, void *inout, int *count, MPI_Datatype *unused) {
+  for (size_t at = 0; at < (size_t)*count * sizeof(pl_candidate); at += sizeof(pl_candidate)) {
+    pl_candidate from, into;
+    memcpy(&from, (char *)in + at, sizeof from);
+    memcpy(&into, (char *)inout + at, sizeof into);
+    if (from.key < into.key || (from.key == into.key && from.rank < into.rank))
+      memcpy((char *)inout + at, &from, sizeof from);
+  }
+}
+
+pl_combiner pl_candidate_combiner = {choose_candidates, .bytes = sizeof(pl_candidate)};
+
+pl_candidate pl_candidate_of(pl_operation op, DLDataType type, const char *element, int rank) {
+  pl_candidate made = {.rank = rank};
+  memcpy(made.element, element, (size_t)pl_element_bytes(type));
+  union {
+    uint64_t bits;
+    float f32;
+    double f64;
+  } value;
+  memcpy(&value, made.element, sizeof value);
+  int unused_bits = 64 - type.bits;
+  if (type.code == kDLFloat) {
+    value.f64 = (type.bits == 32 ? value.f32 : value.f64) + 0.0; // the two zeros are equal
+    made.key = (int64_t)(value.f64 < 0 ? value.bits ^ INT64_MAX : value.bits);
+  } else if (type.code == kDLInt) {
+    made.key = (int64_t)(value.bits << unused_bits) >> unused_bits;
+  } else {
+    made.key = (int64_t)(value.bits ^ (uint64_t)INT64_MIN);
+  }
+  if (op == PL_MAXLOC) made.key = ~made.key;
+  if (type.code == kDLFloat && isnan(value.f64)) made.key = INT64_MIN;
+  return made;
 }

@@ -5,7 +5,7 @@ local loaded, mpi_core = pcall(require, "parlua.mpi_core")
 
 ---@param key any
 local function explain_absence(_, key)
-  if key == "world" then
+  if type(key) == "string" then
     local reason = tostring(mpi_core):gsub(":\n\tno field.*", "")
     core.raise(
       "parlua has no MPI: install Open MPI (libopenmpi-dev and openmpi-bin on Debian) "
@@ -14,4 +14,9 @@ local function explain_absence(_, key)
   end
 end
 
-return setmetatable({}, { __index = loaded and mpi_core.start_on_first_use or explain_absence })
+if not loaded then
+  return setmetatable({}, { __index = explain_absence })
+end
+
+-- A function in mpi_core.methods is a method of every communicator.
+return mpi_core.mpi

@@ -1,0 +1,53 @@
+// Finding messages. None is received before its size is known: Open MPI writes past the end of a
+// buffer that is too small. A message that has been matched but not yet given to a receive waits in
+// its communicator's inbox, which holds the oldest of each source's messages, in order.
+#pragma once
+
+#include "mpi/comm.h"
+#include "mpi/message.h"
+
+typedef struct {
+  int source, tag; // either may be MPI's wildcard
+} pl_address;
+
+static inline bool pl_address_fits(pl_address wanted, pl_address actual) {
+  return (wanted.source == MPI_ANY_SOURCE || wanted.source == actual.source) &&
+         (wanted.tag == MPI_ANY_TAG || wanted.tag == actual.tag);
+}
+
+typedef struct pl_arrival {
+  pl_address from;
+  int64_t bytes;       // or PL_OVERLONG
+  MPI_Message message; // until it is read
+  char *data;          // afterwards
+  struct pl_arrival *next;
+} pl_arrival;
+
+// The size of a message that pl_inbox_land had no room for. Its bytes are lost.
+enum { PL_OVERLONG = -1 };
+
+// Where the first message that fits is from, if one has come.
+bool pl_inbox_look(pl_comm *comm, pl_address wanted, pl_address *found);
+// Takes that message, if one has come.
+bool pl_inbox_take(pl_comm *comm, pl_address wanted, pl_arrival *arrival);
+// Gives a message that has been seen, and leaves it in the inbox. If it is no longer than an
+// envelope, it has been read. NULL where memory has run out.
+const pl_arrival *pl_inbox_show(pl_comm *comm, pl_address found);
+void pl_inbox_clear(pl_comm *comm);
+
+// Each uses up the arrival, and gives MPI's code. The second is for one that comes at once.
+int pl_arrival_start(pl_arrival *arrival, void *into, MPI_Request *flight);
+int pl_arrival_read(pl_arrival *arrival, void *into);
+
+// ---- The short way, for a blocking receive of a small message
+
+typedef struct {
+  pl_address from;
+  int64_t bytes; // or PL_OVERLONG
+  char data[PL_ENVELOPE_BYTES + 16];
+} pl_landing;
+
+bool pl_inbox_may_land(const pl_comm *comm, pl_address wanted);
+int pl_inbox_land(pl_comm *comm, pl_address wanted, pl_landing *landing);
+// Leaves what has landed to an ordinary receive.
+bool pl_inbox_put_back(pl_comm *comm, const pl_landing *landing);

@@ -1,0 +1,167 @@
+// A receive waits here, not in MPI, until a message that fits has come. Older receives go first.
+#include "mpi/transfer.h"
+
+#include "mpi/arguments.h"
+
+static void set_waiting(pl_receive *self, bool is_waiting) {
+  self->request.comm->waiting += is_waiting - self->is_waiting;
+  self->is_waiting = is_waiting;
+}
+
+void pl_receive_start(pl_receive *self, pl_address wanted) {
+  const pl_comm *comm = self->request.comm;
+  self->from = wanted;
+  self->request.is_lonely = comm->size == 1 || wanted.source == comm->rank;
+  set_waiting(self, wanted.source != MPI_PROC_NULL);
+  pl_request_start(&self->request);
+}
+
+bool pl_is_awaited(const pl_comm *comm, pl_address actual, const pl_request *later) {
+  for (const pl_request *other = pl_oldest_request; other != later; other = other->next) {
+    const pl_receive *receive = (const pl_receive *)other;
+    if (other->kind == &pl_receive_kind && other->comm == comm && receive->is_waiting &&
+        pl_address_fits(receive->from, actual))
+      return true;
+  }
+  return false;
+}
+
+static bool take(pl_receive *self, pl_arrival *arrival) {
+  pl_comm *comm = self->request.comm;
+  pl_address found = self->from;
+  // A message may have come since an older receive last looked.
+  bool is_contested = comm->waiting > 1 && self->request.previous;
+  if (is_contested &&
+      (!pl_inbox_look(comm, self->from, &found) || pl_is_awaited(comm, found, &self->request)))
+    return false;
+  return pl_inbox_take(comm, found, arrival);
+}
+
+static pl_progress lack_memory(pl_receive *self, int64_t bytes) {
+  set_waiting(self, false);
+  return pl_fail_request(&self->request, "out of memory for %lld bytes from rank %d",
+                         (long long)bytes, self->from.source);
+}
+
+static pl_progress start_into(pl_receive *self, pl_arrival *arrival, void *data) {
+  return pl_note_code(&self->request,
+                      pl_arrival_start(arrival, data, pl_new_flight(&self->request)));
+}
+
+static pl_progress accept_part(pl_receive *self, pl_arrival *arrival) {
+  pl_block *block = pl_mpi.arrays->allocate(arrival->bytes);
+  if (!pl_message_add(&self->message, block)) return lack_memory(self, arrival->bytes);
+  set_waiting(self, self->message.parts < self->header.parts);
+  return start_into(self, arrival, pl_block_data(block));
+}
+
+static bool fits_target(const pl_receive *self) {
+  const pl_form *form = &self->target.form;
+  return self->is_bare && self->bytes != PL_OVERLONG && self->bytes <= pl_form_bytes(form) &&
+         self->bytes % pl_element_bytes(form->dtype) == 0;
+}
+
+static pl_progress accept_small(pl_receive *self, pl_arrival *arrival) {
+  char bytes[PL_ENVELOPE_BYTES];
+  pl_note_code(&self->request, pl_arrival_read(arrival, bytes));
+  pl_header header;
+  if (pl_read_header(bytes, self->bytes, &header)) {
+    self->header = header;
+    if (!pl_message_set_envelope(&self->message, bytes, (int)self->bytes))
+      return lack_memory(self, self->bytes);
+    set_waiting(self, header.parts > 0);
+  } else if (fits_target(self)) {
+    // MPI copies to a GPU's memory too, if it was given that.
+    int size = (int)self->bytes, position = 0;
+    pl_note_code(&self->request, MPI_Unpack(bytes, size, &position, self->target.data, size,
+                                            MPI_BYTE, self->request.comm->handle));
+  }
+  return PL_GOES_ON;
+}
+
+// What is not wanted is received all the same, so that its sender goes on.
+static pl_progress accept(pl_receive *self, pl_arrival *arrival) {
+  self->is_matched = true;
+  self->from = arrival->from;
+  self->bytes = arrival->bytes;
+  set_waiting(self, false);
+  if (self->bytes <= PL_ENVELOPE_BYTES) return accept_small(self, arrival);
+  return fits_target(self) ? start_into(self, arrival, self->target.data)
+                           : accept_part(self, arrival);
+}
+
+static pl_progress judge(pl_receive *self) {
+  pl_request *request = &self->request;
+  int source = self->from.source;
+  if (!self->is_matched || (self->message.envelope ? !self->is_bare : fits_target(self)))
+    return PL_ENDS;
+  if (self->message.envelope)
+    return pl_fail_request(request,
+                           "expected bare elements from rank %d, got a value; send it with "
+                           "send_from, or receive it with recv",
+                           source);
+  if (!self->is_bare)
+    return pl_fail_request(request,
+                           "expected a value from rank %d, got bare elements; receive what "
+                           "send_from or C sends with recv_into",
+                           source);
+  const pl_form *form = &self->target.form;
+  bool is_overlong = self->bytes == PL_OVERLONG;
+  long long room = pl_form_bytes(form), bytes = is_overlong ? PL_ENVELOPE_BYTES : self->bytes;
+  if (is_overlong || bytes > room)
+    return pl_fail_request(request,
+                           "the message is too large for its buffer: expected at most %lld bytes "
+                           "for %s, got %s%lld from rank %d",
+                           room, pl_describe_form(form).text, is_overlong ? "over " : "", bytes,
+                           source);
+  return pl_fail_request(request, "expected whole elements for %s, got %lld bytes from rank %d",
+                         pl_describe_form(form).text, bytes, source);
+}
+
+static pl_progress step(pl_request *request) {
+  pl_receive *self = (pl_receive *)request;
+  pl_arrival arrival;
+  if (!self->is_waiting) return judge(self);
+  if (!take(self, &arrival)) return PL_STALLS;
+  return self->is_matched ? accept_part(self, &arrival) : accept(self, &arrival);
+}
+
+static bool cancel(pl_request *request) {
+  pl_receive *self = (pl_receive *)request;
+  if (!self->is_matched) set_waiting(self, false);
+  return !self->is_matched;
+}
+
+void pl_push_status(lua_State *L, pl_address from, int64_t count) {
+  lua_createtable(L, 0, 3);
+  lua_pushinteger(L, from.source);
+  lua_setfield(L, -2, "source");
+  lua_pushinteger(L, from.tag);
+  lua_setfield(L, -2, "tag");
+  lua_pushinteger(L, count);
+  lua_setfield(L, -2, "count");
+}
+
+static void deliver(lua_State *L, pl_request *request, int index) {
+  pl_receive *self = (pl_receive *)request;
+  if (!self->is_matched) {
+    lua_pushnil(L);
+    lua_pushnil(L);
+  } else if (self->is_bare) {
+    lua_getiuservalue(L, index, PL_KEPT);
+    pl_target_finish(L, -1, &self->target, self->bytes);
+    pl_push_status(L, self->from, self->bytes / pl_element_bytes(self->target.form.dtype));
+  } else {
+    pl_push_message(L, &self->message);
+    pl_push_status(L, self->from, self->header.count);
+  }
+}
+
+static void release(pl_request *request) {
+  pl_receive *self = (pl_receive *)request;
+  pl_message_release(&self->message);
+  pl_block_release(&self->target.block);
+}
+
+const pl_request_kind pl_receive_kind = {sizeof(pl_receive), .step = step, .deliver = deliver,
+                                         .release = release, .cancel = cancel};
