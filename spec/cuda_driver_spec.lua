@@ -115,6 +115,20 @@ describe("with a mock driver", function()
     end
   end)
 
+  it("deals a machine's GPUs to its ranks", function()
+    local script = [[
+      local first, second = par.zeros(1, "u8", "cuda:0"), par.zeros(1, "u8", "cuda:1")
+      print(par.device(), par.cuda.properties().name, first.device, second.device)
+    ]]
+    local function open_mpi(rank)
+      return { OMPI_COMM_WORLD_LOCAL_RANK = rank, OMPI_COMM_WORLD_LOCAL_SIZE = 3 }
+    end
+    local slurm = { SLURM_LOCALID = 1, SLURM_NODEID = 2, SLURM_STEP_TASKS_PER_NODE = "1(x2),2" }
+    contains(run(script, open_mpi(2)), "cuda\tMock 0\tcuda\tcuda:1\n")
+    contains(run(script, open_mpi(1)), "cuda\tMock 1\tcuda:0\tcuda\n")
+    contains(run(script, slurm), "cuda\tMock 1\tcuda:0\tcuda\n")
+  end)
+
   -- The mock runs a stream's work only when something waits for it, so a missing wait shows.
   local streams = [[
     local relay = par.cuda.compile("__global__ void relay(int *to, const int *from) {}").relay

@@ -39,7 +39,8 @@ static int cuda_properties(lua_State *L) {
 
 static int cuda_available(lua_State *L) {
   pl_device *device = NULL;
-  bool works = pl_cuda_device(0, &device) == PL_OK && pl_sync_own_stream(device) == PL_OK;
+  bool works = pl_cuda_device(pl_cuda_own_ordinal(), &device) == PL_OK &&
+               pl_sync_own_stream(device) == PL_OK;
   lua_pushboolean(L, works);
   if (works) return 1;
   lua_pushstring(L, pl_message());

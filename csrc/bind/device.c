@@ -13,11 +13,11 @@ static pl_device *open_device(lua_State *L, const char *name, const char *what) 
   if (strcmp(name, "cpu") == 0)
     device = pl_cpu_device();
   else if (strcmp(name, "auto") == 0)
-    device = pl_cuda_device(0, &device) == PL_OK ? device : pl_cpu_device();
+    device = pl_cuda_device(pl_cuda_own_ordinal(), &device) == PL_OK ? device : pl_cpu_device();
   else if (strcmp(name, "emu") == 0)
     pl_check(L, pl_emu_device(&device));
   else if (strcmp(name, "cuda") == 0)
-    pl_check(L, pl_cuda_device(0, &device));
+    pl_check(L, pl_cuda_device(pl_cuda_own_ordinal(), &device));
   else if (digits > 0 && digits < 6 && !name[5 + digits])
     pl_check(L, pl_cuda_device((int)strtol(name + 5, NULL, 10), &device));
   else

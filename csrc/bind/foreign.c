@@ -1,6 +1,7 @@
 // The functions behind include/parlua.h.
 #include "array/queued.h"
 #include "bind/context.h"
+#include "cuda/gpu.h"
 #include "omp/cpu.h"
 #include "queue/work.h"
 
@@ -30,7 +31,7 @@ static pl_dtype check_dlpack_type(lua_State *L, DLDataType type) {
 static DLDevice dlpack_device(const pl_device *device) {
   if (device->addressable || strncmp(device->name, "cuda", 4) != 0) return (DLDevice){kDLCPU, 0};
   const char *colon = strchr(device->name, ':');
-  return (DLDevice){kDLCUDA, colon ? (int)strtol(colon + 1, NULL, 10) : 0};
+  return (DLDevice){kDLCUDA, colon ? (int)strtol(colon + 1, NULL, 10) : pl_cuda_own_ordinal()};
 }
 
 static int is_array(lua_State *L, int index) { return pl_test_array(L, index) != NULL; }

@@ -77,8 +77,8 @@ pl_status pl_cuda_enter(pl_cuda *cuda, bool *displaced) {
   pl_driver.cuCtxGetCurrent(&current);
   *displaced = false;
   if (current == cuda->context) return PL_OK;
-  // A thread with no context may keep the first GPU's, which the CUDA runtime would give it too.
-  *displaced = current || cuda->ordinal != 0;
+  // A thread with no context may keep that of "cuda", as the CUDA runtime would give it one too.
+  *displaced = current || !cuda->is_own;
   return pl_cuda_check(*displaced ? pl_driver.cuCtxPushCurrent(cuda->context)
                                   : pl_driver.cuCtxSetCurrent(cuda->context),
                        "use the GPU's context");

@@ -4,6 +4,7 @@
 
 #ifdef PL_HAVE_CUDA
 
+#include "core/launcher.h"
 #include "core/util.h"
 #include "cuda/driver.h"
 #include "cuda/schedule.h"
@@ -47,12 +48,14 @@ static pl_status open_driver(int *count) {
   return pl_cuda_check(result, "start the NVIDIA driver");
 }
 
-static int gpu_count;
+static int gpu_count, own_gpu;
 static char driver_failure[512];
 
 static void open_driver_once(void) {
   if (open_driver(&gpu_count) != PL_OK)
     snprintf(driver_failure, sizeof driver_failure, "%s", pl_message());
+  else
+    own_gpu = pl_find_local_ranks().rank % (int)pl_min(gpu_count, MAX_GPUS);
 }
 
 pl_status pl_cuda_count(int *count) {
@@ -61,6 +64,11 @@ pl_status pl_cuda_count(int *count) {
   if (*driver_failure) return pl_fail("%s", driver_failure);
   *count = (int)pl_min(gpu_count, MAX_GPUS);
   return PL_OK;
+}
+
+int pl_cuda_own_ordinal(void) {
+  int count;
+  return pl_cuda_count(&count) == PL_OK ? own_gpu : 0;
 }
 
 // ---- A GPU
@@ -124,7 +132,7 @@ static const pl_runtime runtime = {pl_cuda_load,    pl_cuda_unload,          pl_
 static pl_status open_gpu(pl_cuda *cuda, int ordinal) {
   PL_TRY(pl_nvrtc_find());
   PL_TRY(pl_cuda_check(pl_driver.cuDeviceGet(&cuda->handle, ordinal), "open the GPU"));
-  cuda->ordinal = ordinal;
+  cuda->is_own = ordinal == own_gpu;
   cuda->architecture = 10 * attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                        attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   if (cuda->architecture < OLDEST_ARCHITECTURE)
@@ -144,7 +152,7 @@ static pl_status open_gpu(pl_cuda *cuda, int ordinal) {
   device->backend = &backend;
   device->queues = &pl_cuda_queues;
   device->blas = pl_cublas;
-  snprintf(device->name, sizeof device->name, ordinal ? "cuda:%d" : "cuda", ordinal);
+  snprintf(device->name, sizeof device->name, cuda->is_own ? "cuda" : "cuda:%d", ordinal);
   device->memory = (int64_t)memory;
   device->launch_cost = 8 << 20;
   pl_gpu_register(&cuda->gpu);
@@ -169,6 +177,7 @@ pl_status pl_cuda_device(int ordinal, pl_device **device) {
 #else
 
 pl_status pl_cuda_count(int *count) { return pl_nvrtc_find(); }
+int pl_cuda_own_ordinal(void) { return 0; }
 pl_status pl_cuda_device(int ordinal, pl_device **device) { return pl_nvrtc_find(); }
 
 #endif

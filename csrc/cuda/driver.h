@@ -47,8 +47,9 @@ typedef struct {
 } pl_stage;
 
 typedef struct {
-  pl_gpu gpu;                // first, so that a call through either table can cast its argument
-  int ordinal, architecture; // 90 for sm_90
+  pl_gpu gpu;       // first, so that a call through either table can cast its argument
+  bool is_own;      // it is this process's "cuda"
+  int architecture; // 90 for sm_90
   CUdevice handle;
   CUcontext context;
 

@@ -19,6 +19,9 @@ typedef struct pl_gpu {
 // Sets what is alike for all GPUs, and calls pl_device_register.
 void pl_gpu_register(pl_gpu *gpu);
 
+// The GPU that "cuda" names: the first, except that the ranks on a machine take its GPUs in turn.
+int pl_cuda_own_ordinal(void);
+
 // Each opens its device at the first call. A failure says what is missing.
 pl_status pl_cuda_device(int ordinal, pl_device **device);
 pl_status pl_emu_device(pl_device **device);
