@@ -40,6 +40,9 @@ local function share_of(case, bandwidth)
   for _, input in ipairs(case.inputs) do
     read = read + bytes(input)
   end
+  if case.ranks then
+    return nil
+  end
   local written = bytes(ours.output)
   local limit = written < read / 100 and bandwidth.read or bandwidth.copy
   return limit and read > 1 << 22 and (read + written) / ours.seconds / limit or nil
@@ -103,7 +106,9 @@ local function cells(case, device, bandwidth, sound)
   local wanted, verdict = "", ""
   if case.target then
     local met
-    wanted, met = judge(case.target, seconds, ratio, share)
+    local rival = case.outcomes[case.target.of or peers[1]] or {}
+    wanted, met = judge(case.target, seconds, rival.seconds and rival.seconds / seconds, share)
+    wanted = wanted .. (case.target.of and " of " .. case.target.of or "")
     -- No program can be asked to outrun the CPU's memory.
     met = device == "cpu" and share and share >= 0.9 or met
     verdict = met and "yes" or met == false and "no" or "?"

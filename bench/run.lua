@@ -73,6 +73,7 @@ local function tasks_of(library, device, cases)
       local code = case[peer] or lists(case.peers or "", peer) and case.python
       if code and lists(devices, device) then
         local task = { peer = peer, code = code, inputs = case.inputs, process = case.process }
+        task.ranks = case.ranks
         tasks[#tasks + 1], case_of[task] = task, case
       end
     end
@@ -93,6 +94,7 @@ local function run_library(library, device, cases)
     return
   end
   sides.run(library, device, tasks, function(task, outcome)
+    outcome.seconds = outcome.seconds and outcome.seconds / (case_of[task].repeats or 1)
     case_of[task].outcomes[task.peer] = outcome
     io.stderr:write(" ", outcome.seconds and report.time(outcome.seconds) or "failed", ",")
   end)

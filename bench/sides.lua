@@ -17,6 +17,7 @@ local LOG = FOLDER .. "/log"
 ---@field code string
 ---@field inputs table[]
 ---@field process? "whole"|"net"
+---@field ranks? integer
 
 local sides = {}
 
@@ -46,6 +47,7 @@ sides.libraries = {
   { name = "scipy", module = "scipy", peers = { SciPy = "cpu" } },
   { name = "opencv", module = "cv2", peers = { OpenCV = "cpu" } },
   { name = "pillow", module = "PIL.Image", peers = { Pillow = "cpu" } },
+  { name = "mpi4py", module = "mpi4py.MPI", peers = { mpi4py = "cpu" } },
   { name = "cupy", module = "cupy", peers = { CuPy = "cuda", ["cupy.fuse"] = "cuda" } },
   {
     name = "torch",
@@ -87,6 +89,16 @@ local function words_of(text)
   return words
 end
 
+---Starts a program, under mpirun if there are `ranks`.
+local function launch(ranks, ...)
+  if not ranks then
+    return start(...)
+  end
+  local as_root = os.execute '[ "$(id -u)" = 0 ]' and "--allow-run-as-root" or ""
+  local words = words_of(("mpirun %s --oversubscribe -np %d"):format(as_root, ranks))
+  return start(table.unpack(table.move({ ... }, 1, select("#", ...), #words + 1, words)))
+end
+
 -- Floats are treated as in parlua's own kernels.
 local COMPILE = {
   c = "cc -O3 -march=native -fopenmp -ffp-contract=off -fno-math-errno -fno-trapping-math",
@@ -98,12 +110,16 @@ local built, build_problem
 ---Builds and runs a program of bench/c.
 ---@param command string its file, and any arguments
 ---@param link? string the linker's flags
+---@param ranks? integer for a program that uses MPI
 ---@return table outcome the JSON that it prints, or `error`
-function sides.run_program(command, link)
+function sides.run_program(command, link, ranks)
   local arguments, program = words_of(command), FOLDER .. "/program"
   local file = table.remove(arguments, 1)
   if built ~= file then
     local compiler = COMPILE[file:match "%a+$"]
+    if ranks then
+      compiler = compiler:gsub("^cc", (os.getenv "MPICC" or "mpicc") .. " -DWITH_MPI")
+    end
     local compile = words_of(("%s bench/c/%s %s -lm -o"):format(compiler, file, link or ""))
     compile[#compile + 1] = program
     built, build_problem = file, finish(start(table.unpack(compile)))
@@ -111,7 +127,7 @@ function sides.run_program(command, link)
   if build_problem then
     return { error = build_problem }
   end
-  local pipe = start(program, table.unpack(arguments))
+  local pipe = launch(ranks, program, table.unpack(arguments))
   local outcome = json.decode(pipe:read "a")
   local problem = finish(pipe)
   return not problem and outcome or { error = problem or "it printed no result" }
@@ -151,10 +167,11 @@ end
 
 local function run_worker(library, device, tasks, deliver)
   local path = FOLDER .. "/job.json"
+  local ranks = tasks[1].ranks
   local job = json.encode { module = library.module, device = device, tasks = tasks }
   assert(io.open(path, "w")):write(job):close()
-  local pipe = library.module and start(PYTHON, "bench/worker.py", path)
-    or start(LUA, "bench/worker.lua", path)
+  local pipe = library.module and launch(ranks, PYTHON, "bench/worker.py", path)
+    or launch(ranks, LUA, "bench/worker.lua", path)
   local done = 0
   for line in pipe:lines() do
     local outcome = line:find "^{" and json.decode(line)
@@ -177,9 +194,11 @@ function sides.run(library, device, tasks, deliver)
   local shared = {}
   for _, task in ipairs(tasks) do
     if library.link then
-      deliver(task, sides.run_program(task.code, library.link))
+      deliver(task, sides.run_program(task.code, library.link, task.ranks))
     elseif task.process then
       deliver(task, run_process_task(library, device, task))
+    elseif task.ranks then
+      run_worker(library, device, { task }, deliver)
     else
       shared[#shared + 1] = task
     end

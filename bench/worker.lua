@@ -3,6 +3,8 @@
 local json = require "dkjson"
 local par = require "parlua"
 
+local job = json.decode(assert(io.open(arg[1])):read "a")
+local world = job.tasks[1].ranks and par.mpi.world
 local made = {}
 
 ---Values that look random: floats in [0, 1), integers from 0 to 255.
@@ -41,7 +43,8 @@ local function time_batch(run, gives_array, calls)
     end
   end
   par.sync()
-  return par.clock() - start
+  local seconds = par.clock() - start
+  return world and world:allreduce(seconds, "max") or seconds -- so the ranks make the same calls
 end
 
 ---The median over batches of at least 20 ms. Finding their length is the warm-up.
@@ -83,11 +86,13 @@ local function perform(task, device)
   }
 end
 
-local job = json.decode(assert(io.open(arg[1])):read "a")
 for index, task in ipairs(job.tasks) do
   local ok, outcome = pcall(perform, task, job.device)
+  assert(ok or not world, outcome) -- the other ranks would wait for this one
   outcome = ok and outcome or { error = tostring(outcome) }
   outcome.task = index
-  io.write(json.encode(outcome), "\n"):flush()
+  if not world or world.rank == 0 then
+    io.write(json.encode(outcome), "\n"):flush()
+  end
   collectgarbage()
 end

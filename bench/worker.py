@@ -18,6 +18,8 @@ DTYPES = {"i": "int", "u": "uint", "f": "float"}
 class Library:
     """NumPy, and what the others share with it."""
 
+    reports = True
+
     def __init__(self, module, device):
         self.xp = self.arrays = importlib.import_module(module)
         self.names = {}  # what a case's code may use beside xp and numpy
@@ -27,6 +29,9 @@ class Library:
 
     def sync(self, result):
         pass
+
+    def agree(self, seconds):
+        return seconds
 
     def arange(self, start, stop):
         return self.arrays.arange(stop - start, dtype=self.arrays.int64) + start
@@ -70,6 +75,15 @@ class SciPy(OnNumPy):
     def __init__(self, module, device):
         super().__init__("scipy.ndimage", device)
         self.xp = numpy  # so that it runs the same code as CuPy
+
+
+class MPI4Py(OnNumPy):
+    def __init__(self, module, device):
+        super().__init__(module, device)
+        self.reports = self.xp.COMM_WORLD.rank == 0
+
+    def agree(self, seconds):
+        return self.xp.COMM_WORLD.allreduce(seconds, self.xp.MAX)
 
 
 class CuPy(Library):
@@ -124,6 +138,7 @@ LIBRARIES = {
     "scipy": SciPy,
     "cv2": OnNumPy,
     "PIL.Image": OnNumPy,
+    "mpi4py.MPI": MPI4Py,
     "cupy": CuPy,
     "torch": PyTorch,
     "jax.numpy": JAX,
@@ -152,7 +167,7 @@ def time_batch(library, run, inputs, to_host, calls):
         for _ in range(calls):
             result = run(*inputs)
     library.sync(result)
-    return time.perf_counter() - start
+    return library.agree(time.perf_counter() - start)
 
 
 def measure(*work):
@@ -200,7 +215,8 @@ def main():
             line = json.dumps({"task": index, **perform(library, task)}, allow_nan=False)
         except Exception as error:
             line = json.dumps({"task": index, "error": f"{type(error).__name__}: {error}"})
-        print(line, flush=True)
+        if library.reports:
+            print(line, flush=True)
 
 
 main()

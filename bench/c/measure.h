@@ -7,6 +7,10 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#ifdef WITH_MPI
+#include <mpi.h>
+#endif
+
 // On huge pages, as parlua's arrays are.
 static inline void *allocate_huge(size_t bytes) {
   const size_t page = 2 << 20;
@@ -35,7 +39,11 @@ static inline double time_batch(void (*run)(void), void (*sync)(void), int calls
   double start = now();
   for (int i = 0; i < calls; i++) run();
   if (sync) sync();
-  return now() - start;
+  double seconds = now() - start;
+#ifdef WITH_MPI // the ranks must make the same calls
+  MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+#endif
+  return seconds;
 }
 
 static inline int compare_times(const void *a, const void *b) {
