@@ -11,7 +11,7 @@ CACHE_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all install setup demo test sanitize bench conformance docs lint format clean FORCE
+.PHONY: all install setup demo test sanitize races bench conformance docs lint format clean FORCE
 
 all:
 
@@ -101,7 +101,12 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 
 sanitize: setup
 	+@$(SUBMAKE) all BUILD=$(BUILD)/sanitize LTO=no CFLAGS='-O1 -g $(SANITIZERS)'
-	@$(PROBE_ENV) tools/sanitize $(BUILD)/sanitize $(SPECS)
+	@$(PROBE_ENV) tools/sanitize asan $(BUILD)/sanitize $(SPECS)
+
+# ThreadSanitizer cannot see into OpenMP's runtime, so only regions get more than one thread.
+races: setup
+	+@$(SUBMAKE) all BUILD=$(BUILD)/races LTO=no CFLAGS='-O1 -g -fsanitize=thread'
+	@OMP_NUM_THREADS=1 $(PROBE_ENV) tools/sanitize tsan $(BUILD)/races $(filter spec/omp%,$(SPECS))
 
 # The file's name reaches the script through the environment, so neither make nor a shell reads it.
 unexport IMAGE

@@ -145,9 +145,30 @@ static pl_status run_loop(pl_device *device, const pl_bound_routine *bound, cons
   return PL_OK;
 }
 
+// Other threads may be adding to the array too.
+static void add_atomically(const pl_array *target, const pl_array *sums) {
+  int size = pl_dtype_size(target->dtype);
+  for (int64_t i = 0, count = pl_array_size(target); i < count; i++) {
+    pl_scalar more = ((const pl_scalar *)pl_array_data(sums))[i], old = {0}, sum;
+    do {
+      sum = pl_scalar_cast(old, target->dtype, sums->dtype);
+      if (sums->dtype == PL_F64)
+        sum.f64 += more.f64;
+      else
+        sum.u64 += more.u64;
+    } while (!pl_scalar_swap((char *)pl_array_data(target) + i * size, size, &old,
+                             pl_scalar_cast(sum, sums->dtype, target->dtype)));
+  }
+}
+
 static pl_status add_copies(pl_array *target, pl_array *copies) {
   pl_array sums = {0}, total = {0};
   PL_TRY(pl_array_reduce(&sums, copies, &(pl_reduction){PL_SUM, .axes = 1}));
+  if (target->storage->is_shared) {
+    add_atomically(target, &sums);
+    pl_array_release(&sums);
+    return PL_OK;
+  }
   pl_layout_dense(&sums.layout, &target->layout.shape);
   pl_status status =
       pl_array_apply(&total, PL_OP_ADD, (pl_operand[]){{.array = target}, {.array = &sums}}, NULL);

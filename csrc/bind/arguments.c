@@ -116,6 +116,21 @@ bool pl_opt_switch(lua_State *L, int index, const char *name, bool fallback) {
   return value;
 }
 
+int64_t pl_check_count(lua_State *L, int index, const char *what, int64_t most) {
+  index = lua_absindex(L, index);
+  lua_Integer count = pl_check_integer(L, index, what);
+  if (count < 1 || count > most)
+    pl_expected(L, index, what, lua_pushfstring(L, "a number from 1 to %I", (lua_Integer)most));
+  return count;
+}
+
+int64_t pl_opt_count(lua_State *L, int index, const char *name, int64_t most) {
+  if (!pl_push_option(L, index, name)) return 0;
+  int64_t count = pl_check_count(L, -1, name, most);
+  lua_pop(L, 1);
+  return count;
+}
+
 bool pl_to_scalar(lua_State *L, int index, pl_scalar *value, pl_dtype *type) {
   int kind = lua_type(L, index);
   if (kind == LUA_TBOOLEAN) {

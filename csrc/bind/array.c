@@ -16,6 +16,7 @@ void pl_push_array_metatable(lua_State *L) { lua_rawgetp(L, LUA_REGISTRYINDEX, &
 pl_array *pl_push_array_with(lua_State *L, pl_context *context, int metatable) {
   if (++context->handles % 512 == 0) pl_pace_handles(L, context);
   handle *made = lua_newuserdatauv(L, sizeof *made, 0);
+  context->live_handles++;
   made->tag = &array_tag;
   made->array.storage = NULL;
   made->array.pending = NULL;
@@ -56,6 +57,12 @@ static int array_release(lua_State *L) {
   if (!array) pl_expected(L, 1, "close", "an array");
   pl_array_release(array);
   return 0;
+}
+
+// Its upvalue is the context.
+static int array_collect(lua_State *L) {
+  ((pl_context *)lua_touserdata(L, lua_upvalueindex(1)))->live_handles--;
+  return array_release(L);
 }
 
 // A finalizer may run in the middle of a call that uses the array, so there its own must do this.
@@ -127,15 +134,21 @@ static void push_methods(lua_State *L) {
 }
 
 void pl_open_arrays(lua_State *L) {
-  static const luaL_Reg metamethods[] = {
-      {"__gc", array_release},    {"__close", array_close},          {"__len", array_length},
-      {"__tostring", array_text}, {"__newindex", pl_array_newindex}, {0}};
+  static const luaL_Reg metamethods[] = {{"__close", array_close},
+                                         {"__len", array_length},
+                                         {"__tostring", array_text},
+                                         {"__newindex", pl_array_newindex},
+                                         {0}};
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &array_tag) == LUA_TNIL) {
     lua_pop(L, 1);
     lua_newtable(L);
     lua_pushvalue(L, -1);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &array_tag);
     luaL_setfuncs(L, metamethods, 0);
+    lua_pushlightuserdata(L, pl_context_of(L));
+    lua_pushcclosure(L, array_collect, 1);
+    lua_setfield(L, -2, "__gc");
+    pl_set_sharing(L, &pl_array_sharing);
     pl_add_operators(L);
     lua_pushliteral(L, "parlua.array");
     lua_setfield(L, -2, "__name");

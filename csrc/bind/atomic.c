@@ -7,21 +7,13 @@ enum { ARRAY = 1, INDEX, VALUE, REPLACEMENT };
 // Pushes the element's new value, from the old one on top of the stack.
 typedef void updater(lua_State *L, pl_dtype type);
 
-static bool swap_on_host(void *element, int size, pl_scalar *old, pl_scalar value) {
-#define SWAP(member)                                                                               \
-  __atomic_compare_exchange_n((__typeof__(old->member) *)element, &old->member, value.member,      \
-                              false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
-  return size == 1 ? SWAP(u8) : size == 2 ? SWAP(u16) : size == 4 ? SWAP(u32) : SWAP(u64);
-#undef SWAP
-}
-
 // Stores `value` if the element is still `*old`, and otherwise puts what it is there.
 static pl_status swap(pl_array *element, pl_scalar *old, pl_scalar value, bool *swapped) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   PL_TRY(pl_array_will_write(element));
   if (element->device->addressable) {
     if (pl_uses_queues()) PL_TRY(pl_array_await(element, true));
-    *swapped = swap_on_host(pl_array_data(element), pl_dtype_size(element->dtype), old, value);
+    *swapped = pl_scalar_swap(pl_array_data(element), pl_dtype_size(element->dtype), old, value);
     return PL_OK;
   }
   pl_scalar expected = *old;
@@ -43,8 +35,7 @@ static pl_scalar as_element(lua_State *L, int index, pl_dtype dtype) {
 
 static int update(lua_State *L, updater *next) {
   pl_array element = pl_check_indexed_element(L);
-  pl_scalar old;
-  pl_check(L, pl_array_get(&element, element.layout.offset, &old));
+  pl_scalar old = {0}; // a guess, which a swap that fails puts right
   for (bool swapped = false; !swapped;) {
     lua_settop(L, REPLACEMENT);
     pl_push_scalar(L, old, element.dtype);

@@ -26,6 +26,8 @@ const char *pl_describe(lua_State *L, int index);
 
 // An integer or a whole float; never a string.
 lua_Integer pl_check_integer(lua_State *L, int index, const char *what);
+// One from 1 to `most`.
+int64_t pl_check_count(lua_State *L, int index, const char *what, int64_t most);
 double pl_check_number(lua_State *L, int index, const char *what);
 // A string with no zero byte; never a number.
 const char *pl_check_text(lua_State *L, int index, const char *what);
@@ -42,6 +44,8 @@ void pl_check_options(lua_State *L, int index, const char *const *known);
 // Pushes the option and returns true, or pushes nothing where it or the table is absent.
 bool pl_push_option(lua_State *L, int index, const char *name);
 bool pl_opt_switch(lua_State *L, int index, const char *name, bool fallback);
+// 0 where it is absent.
+int64_t pl_opt_count(lua_State *L, int index, const char *name, int64_t most);
 
 // Reads a Lua boolean, integer or float as PL_BOOL, PL_I64 or PL_F64; false for other values.
 bool pl_to_scalar(lua_State *L, int index, pl_scalar *value, pl_dtype *type);
@@ -109,6 +113,7 @@ void pl_reclaim(lua_State *L);
 
 // ---- module.c lists the parts. Each of these pushes its table of functions.
 
+int luaopen_parlua_core(lua_State *L);
 int pl_open_cuda(lua_State *L);
 int pl_open_geometry(lua_State *L);
 int pl_open_filters(lua_State *L);

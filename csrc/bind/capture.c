@@ -2,6 +2,8 @@
 // a changed upvalue, global or helper is always seen.
 #include "bind/compiled.h"
 
+#include "state/modules.h"
+
 #include <lualib.h>
 #include <string.h>
 
@@ -47,6 +49,7 @@ static int builtin_at(lua_State *L, int index) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, find_builtins);
   lua_CFunction function = lua_tocfunction(L, index);
+  if (function == pl_print_line) return PL_BUILTIN_PRINT;
   for (int i = 0; i < PL_BUILTIN_UNKNOWN; i++)
     if (builtins[i] == function) return i;
   int op = pl_operation_of(L, index);

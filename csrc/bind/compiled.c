@@ -3,6 +3,7 @@
 
 #include "core/keeper.h"
 #include "omp/cpu.h"
+#include "state/parcel.h"
 
 #include <string.h>
 
@@ -111,6 +112,8 @@ void pl_bind(lua_State *L, pl_compiled *compiled, pl_device *device, const pl_sh
   pl_call *call = &compiled->call;
   *call = (pl_call){compiled->found, .watch = pl_watch_hook(L)};
   for (int axis = 0; shape && axis < shape->ndim; axis++) call->extent[axis] = shape->extent[axis];
+  for (int i = 0; !device->addressable && i < translation->captures; i++)
+    call->is_contended |= translation->capture[i].written && arrays[i]->storage->is_shared;
   if (translation->is_random) call->seed = draw_seed(L, compiled);
   pl_bound_routine *bound = &compiled->bound;
   pl_check(L, pl_fit(translation, call, &bound->routine));
@@ -138,7 +141,7 @@ void pl_bind(lua_State *L, pl_compiled *compiled, pl_device *device, const pl_sh
 }
 
 static void write_outcome(lua_State *L, const pl_compiled *compiled, const pl_outcome *outcome,
-                          const pl_scalar *fields) {
+                          const pl_scalar *fields, int allowed) {
   if (outcome->when >= 0 && fields[outcome->when].i64 < 0) return;
   pl_push_scalar(L, pl_scalar_load(&fields[outcome->field], outcome->type), outcome->type);
   if (outcome->combine != PL_OP_COUNT) {
@@ -148,10 +151,20 @@ static void write_outcome(lua_State *L, const pl_compiled *compiled, const pl_ou
                                                  : LUA_OPBXOR);
   }
   const pl_capture *variable = &compiled->translation->capture[outcome->capture];
-  if (variable->origin == PL_FROM_UPVALUE)
-    lua_setupvalue(L, compiled->base + variable->parent, (int)variable->index);
+  int holder = compiled->base + variable->parent;
+  const char *field = variable->origin == PL_FROM_UPVALUE ? NULL : variable->name;
+  if (allowed) pl_allow_change(L, allowed, holder, (int)variable->index, field);
+  if (field)
+    lua_setfield(L, holder, field);
   else
-    lua_setfield(L, compiled->base + variable->parent, variable->name);
+    lua_setupvalue(L, holder, (int)variable->index);
+}
+
+void pl_write_outcomes(lua_State *L, const pl_compiled *compiled, const pl_scalar *fields,
+                       int allowed) {
+  const pl_translation *translation = compiled->translation;
+  for (int i = 0; i < translation->outcomes; i++)
+    write_outcome(L, compiled, &translation->outcome[i], fields, allowed);
 }
 
 void pl_run_bound_loop(lua_State *L, pl_compiled *compiled, const pl_shape *shape,
@@ -160,7 +173,5 @@ void pl_run_bound_loop(lua_State *L, pl_compiled *compiled, const pl_shape *shap
   pl_scalar fields[PL_MAX_FIELDS];
   int threads = (int)pl_max(dealing.threads, pl_cpu_threads());
   pl_check(L, pl_run_loop(compiled->device, &compiled->bound, shape, dealing, threads, fields));
-  const pl_translation *translation = compiled->translation;
-  for (int i = 0; i < translation->outcomes; i++)
-    write_outcome(L, compiled, &translation->outcome[i], fields);
+  pl_write_outcomes(L, compiled, fields, 0);
 }

@@ -35,6 +35,28 @@ void pl_bind(lua_State *L, pl_compiled *compiled, pl_device *device, const pl_sh
 // Runs a bound loop, and gives the outer variables their new values.
 void pl_run_bound_loop(lua_State *L, pl_compiled *compiled, const pl_shape *shape,
                        pl_dealing dealing);
+// Its second half. `allowed` is 0, or the table for pl_allow_change.
+void pl_write_outcomes(lua_State *L, const pl_compiled *compiled, const pl_scalar *fields,
+                       int allowed);
+
+// ---- loop.c
+
+enum { PL_MAX_LAST = PL_MAX_FIELDS / 2 };
+
+typedef struct {
+  int body; // its stack index, which the options follow
+  lua_Integer first, step;
+  pl_shape shape;
+  pl_request request;
+  const char *last[PL_MAX_LAST + 1];
+  pl_dealing dealing;
+  pl_device *device; // or NULL
+} pl_loop_call;
+
+// Reads a loop's bounds, its body, and those of the `known` options that it has a field for.
+void pl_check_loop(lua_State *L, const char *const *known, pl_loop_call *loop);
+// It binds the body too.
+void pl_compile_loop(lua_State *L, const pl_loop_call *loop, pl_compiled *compiled);
 
 // ---- map.c and stencil.c
 

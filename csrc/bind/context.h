@@ -5,6 +5,7 @@
 
 #include "array/expression.h"
 #include "array/reduce.h"
+#include "state/sharing.h"
 
 typedef struct {
   pl_device *device;           // par.device(); NULL until it is first needed
@@ -12,12 +13,18 @@ typedef struct {
   int64_t moved_at_expression; // PL_BYTES_MOVED when the latest was
   unsigned translations;       // how many have been cached
   unsigned handles;            // how many have been made
+  int64_t live_handles;        // how many of those the collector has yet to release
   int heap_after_full;         // in KiB
   char library[256];           // how the chunk names of parlua's own Lua files begin
   struct {
     int64_t after_step, after_full; // the device's bytes in use after this state's collections
   } mark[PL_MAX_DEVICES];
   bool reported[PL_MAX_DEVICES]; // whether par.sync has raised the device's fault
+
+  struct pl_member *member;             // this thread's part in the innermost region, or NULL
+  struct pl_ordered_loop *ordered_loop; // the innermost, or NULL
+  void *interpreters;                   // of the threads of this state's regions
+  bool serves_regions;                  // it is one of those, and has all of parlua loaded
 } pl_context;
 
 pl_context *pl_context_of(lua_State *L);
@@ -37,6 +44,8 @@ void pl_refuse_boolean(lua_State *L, int index, const char *what);
 // pl_push_array for a caller that has the context, and the metatable at `metatable`, at hand.
 pl_array *pl_push_array_with(lua_State *L, pl_context *context, int metatable);
 void pl_push_array_metatable(lua_State *L);
+
+extern const pl_sharing pl_array_sharing;
 
 // As pl_test_array, but a closed array is given too.
 pl_array *pl_to_handle(lua_State *L, int index);

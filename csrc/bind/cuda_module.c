@@ -1,6 +1,7 @@
 // The module and kernel objects, and the options that make a module.
 #include "bind/cuda.h"
 
+#include "bind/context.h"
 #include "cuda/nvrtc.h"
 
 #include <math.h>
@@ -169,7 +170,8 @@ static int module_text(lua_State *L) {
   return 1;
 }
 
-static void push_kernel(lua_State *L, module_handle *owner, const char *name) {
+static void push_kernel(lua_State *L, int module, const char *name) {
+  module_handle *owner = lua_touserdata(L, module);
   if (!owner->module) pl_error(L, "cannot find the kernel '%s': its module is closed", name);
   int number;
   pl_check(L, pl_module_find(owner->module, name, &number));
@@ -177,7 +179,7 @@ static void push_kernel(lua_State *L, module_handle *owner, const char *name) {
   *kernel = (pl_kernel_handle){&kernel_tag, &owner->module, number};
   memcpy(kernel->name, name, strlen(name) + 1);
   luaL_setmetatable(L, KERNEL);
-  lua_pushvalue(L, 1);
+  lua_pushvalue(L, module);
   lua_setiuservalue(L, -2, 1);
 }
 
@@ -201,7 +203,7 @@ static int module_index(lua_State *L) {
   lua_pushvalue(L, 2);
   if (lua_rawget(L, -2) != LUA_TNIL) return 1;
   lua_pop(L, 1);
-  push_kernel(L, lua_touserdata(L, 1), pl_check_text(L, 2, "a kernel's name"));
+  push_kernel(L, 1, pl_check_text(L, 2, "a kernel's name"));
   lua_pushvalue(L, 2);
   lua_pushvalue(L, -2);
   lua_rawset(L, -4);
@@ -229,7 +231,44 @@ static int kernel_text(lua_State *L) {
   return 1;
 }
 
+// ---- Sharing
+
+typedef struct {
+  pl_module *module;
+  char kernel[]; // empty for the module itself
+} token;
+
+static void *hold(lua_State *L, int index) {
+  const module_handle *handle = luaL_testudata(L, index, MODULE);
+  const pl_kernel_handle *kernel = handle ? NULL : pl_check_kernel(L, index, "share");
+  if (handle && !handle->module) pl_error(L, "the CUDA module has been closed");
+  const char *name = handle ? "" : kernel->name;
+  token *made = malloc(sizeof *made + strlen(name) + 1);
+  if (!made) pl_error(L, "out of memory");
+  made->module = pl_module_share(handle ? handle->module : *kernel->module);
+  memcpy(made->kernel, name, strlen(name) + 1);
+  return made;
+}
+
+static void push_shared(lua_State *L, void *held) {
+  const token *self = held;
+  if (luaL_getmetatable(L, KERNEL) == LUA_TNIL) pl_open_cuda_objects(L);
+  lua_pop(L, 1);
+  module_handle *handle = push_module(L);
+  handle->module = pl_module_share(self->module);
+  pl_context_of(L)->handles++; // so that a thread collects when its region ends
+  if (!*self->kernel) return;
+  push_kernel(L, lua_gettop(L), self->kernel);
+  lua_remove(L, -2);
+}
+
+static void release(void *held) {
+  pl_module_free(((token *)held)->module);
+  free(held);
+}
+
 void pl_open_cuda_objects(lua_State *L) {
+  static const pl_sharing sharing = {hold, push_shared, release};
   static const luaL_Reg module_events[] = {{"__index", module_index},
                                            {"__tostring", module_text},
                                            {"__close", module_close},
@@ -242,7 +281,9 @@ void pl_open_cuda_objects(lua_State *L) {
   luaL_newmetatable(L, MODULE);
   lua_pushvalue(L, -1);
   luaL_setfuncs(L, module_events, 1);
+  pl_set_sharing(L, &sharing);
   luaL_newmetatable(L, KERNEL);
+  pl_set_sharing(L, &sharing);
   luaL_newlib(L, kernel_methods);
   lua_setfield(L, -2, "__index");
   lua_pushcfunction(L, kernel_text);

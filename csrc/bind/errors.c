@@ -36,7 +36,9 @@ void pl_error(lua_State *L, const char *format, ...) {
 }
 
 // The stock interpreter answers Ctrl-C by setting a hook, so parlua needs no signal of its own.
-static uintptr_t look_at_hook(void *main_thread) { return (uintptr_t)lua_gethook(main_thread); }
+static uintptr_t look_at_hook(void *main_thread) {
+  return (uintptr_t)lua_gethook(main_thread) + (uintptr_t)lua_gethookcount(main_thread);
+}
 
 pl_watch pl_watch_hook(lua_State *L) {
   lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);

@@ -2,6 +2,7 @@
 #include "bind/context.h"
 #include "core/stats.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -27,11 +28,28 @@ static int par_stats(lua_State *L) {
   return 1;
 }
 
-static int par_clock(lua_State *L) {
+static double seconds_now(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
-  lua_pushnumber(L, (double)now.tv_sec + 1e-9 * (double)now.tv_nsec);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static int par_clock(lua_State *L) {
+  lua_pushnumber(L, seconds_now());
   return 1;
+}
+
+// In naps, so that Ctrl-C or another thread's failure ends it.
+static int par_sleep(lua_State *L) {
+  const double longest_nap = 0.02;
+  double left = pl_check_number(L, 1, "seconds"), end = seconds_now() + left;
+  if (!(left >= 0)) pl_expected(L, 1, "seconds", "a number that is 0 or more");
+  pl_watch watch = pl_watch_hook(L);
+  for (uintptr_t at_start = watch.look(watch.subject); left > 0; left = end - seconds_now()) {
+    nanosleep(&(struct timespec){0, (long)(1e9 * fmin(left, longest_nap))}, NULL);
+    if (watch.look(watch.subject) != at_start) pl_check(L, PL_INTERRUPTED);
+  }
+  return 0;
 }
 
 // A stream in memory, which the collector frees if an error is raised while it is open.
@@ -80,7 +98,10 @@ static int par_source(lua_State *L) {
 }
 
 void pl_add_measuring(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"stats", par_stats}, {"clock", par_clock}, {"source", par_source}, {0}};
+  static const luaL_Reg functions[] = {{"stats", par_stats},
+                                       {"clock", par_clock},
+                                       {"sleep", par_sleep},
+                                       {"source", par_source},
+                                       {0}};
   luaL_setfuncs(L, functions, 0);
 }

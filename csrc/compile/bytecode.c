@@ -5,7 +5,7 @@
 
 typedef struct {
   pl_arena *arena;
-  const unsigned char *at, *end;
+  const unsigned char *start, *at, *end;
   bool cut_off;
 } reader;
 
@@ -123,6 +123,7 @@ static void read_function(reader *in, pl_prototype *out, const char *file) {
   for (int i = 0; i < count; i++) out->literal[i] = read_literal(in);
 
   out->upvalues = read_count(in);
+  out->upvalues_at = (size_t)(in->at - in->start);
   out->upvalue = PL_TAKE(in->arena, pl_upvalue, out->upvalues);
   for (int i = 0; i < out->upvalues; i++) {
     const unsigned char *bytes = take(in, 3);
@@ -148,11 +149,9 @@ static void read_function(reader *in, pl_prototype *out, const char *file) {
 const pl_prototype *pl_decode(pl_arena *arena, const char *bytes, size_t size) {
   // The version and format; a test of line endings; the sizes of an instruction and of numbers.
   static const char header[] = "\x1bLua\x54\0\x19\x93\r\n\x1a\n\4\10\10";
-  enum { REST_OF_HEADER = 17 }; // a sample of each kind of number, and the count of upvalues
-  if (size < sizeof header + REST_OF_HEADER || memcmp(bytes, header, sizeof header - 1) != 0)
-    return NULL;
-  const unsigned char *start = (const unsigned char *)bytes;
-  reader in = {arena, start + sizeof header - 1 + REST_OF_HEADER, start + size, false};
+  if (size <= PL_BYTECODE_HEADER || memcmp(bytes, header, sizeof header - 1) != 0) return NULL;
+  const unsigned char *start = (const unsigned char *)bytes + PL_BYTECODE_HEADER;
+  reader in = {arena, start, start, (const unsigned char *)bytes + size, false};
   pl_prototype *function = PL_TAKE(arena, pl_prototype, 1);
   read_function(&in, function, "?");
   return in.cut_off ? NULL : function;

@@ -48,11 +48,15 @@ typedef struct pl_prototype {
   const char *file; // as Lua's own messages give it
   int line, parameters, registers;
   int count, upvalues;
+  size_t upvalues_at; // where their three bytes each lie, after the header
   pl_bytecode *code;
   pl_literal *literal;
   pl_upvalue *upvalue;
   struct pl_prototype *child;
 } pl_prototype;
+
+// It ends with the outermost function's count of upvalues.
+enum { PL_BYTECODE_HEADER = 32 };
 
 // NULL if the bytes are not this version's bytecode.
 const pl_prototype *pl_decode(pl_arena *arena, const char *bytes, size_t size);

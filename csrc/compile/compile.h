@@ -146,6 +146,7 @@ typedef struct {
   int64_t extent[PL_MAX_LOOP_AXES]; // of a loop
   uint64_t seed;
   pl_watch watch;
+  bool is_contended; // other threads' loops may be adding to the same arrays on a GPU
 } pl_call;
 
 // The routine lasts until the next fit, unless the caller adds a reference.

@@ -89,7 +89,7 @@ static pl_key key_of(const pl_fitting *fitting) {
     words[count++] = first;
     words[count++] = found[i].layout->offset - found[first].layout->offset;
   }
-  pl_key key = {0};
+  pl_key key = {fitting->call->is_contended, 0};
   pl_key_add(&key, words, (size_t)count * sizeof *words);
   return key;
 }
@@ -113,7 +113,7 @@ static pl_status analyse_and_write(pl_fitting *fitting, pl_routine *routine) {
   if (translation->has_effects) {
     PL_TRY(pl_check_dependences(fitting));
     pl_find_live(fitting);
-    pl_find_tallies(fitting, routine);
+    if (!fitting->call->is_contended) pl_find_tallies(fitting, routine);
   }
   pl_specialize(fitting, routine);
   if (translation->request.dims)

@@ -107,3 +107,11 @@ bool pl_scalar_fits(pl_scalar value, pl_dtype from, pl_dtype to) {
   int64_t x = as_i64(value, from);
   return from != PL_U64 && x < 0 ? x >= range->min : (uint64_t)x <= range->max;
 }
+
+bool pl_scalar_swap(void *element, int size, pl_scalar *old, pl_scalar value) {
+#define SWAP(member)                                                                               \
+  __atomic_compare_exchange_n((__typeof__(old->member) *)element, &old->member, value.member,      \
+                              false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+  return size == 1 ? SWAP(u8) : size == 2 ? SWAP(u16) : size == 4 ? SWAP(u32) : SWAP(u64);
+#undef SWAP
+}

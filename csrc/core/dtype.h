@@ -61,3 +61,6 @@ pl_scalar pl_scalar_cast(pl_scalar value, pl_dtype from, pl_dtype to);
 
 // Whether `to` holds the value: exactly for bool and integers, without overflow for floats.
 bool pl_scalar_fits(pl_scalar value, pl_dtype from, pl_dtype to);
+
+// Atomically stores `value` if the element is still `*old`, and otherwise puts what it is there.
+bool pl_scalar_swap(void *element, int size, pl_scalar *old, pl_scalar value);

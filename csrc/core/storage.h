@@ -10,7 +10,9 @@ typedef struct {
   // How many holders have its address. While there are any it keeps its buffer, and no pending
   // expression reads it, so several threads may use it at once.
   atomic_int fixes;
-  atomic_int graphs; // how many of those holders are graphs
+  atomic_int graphs;     // how many of those holders are graphs
+  atomic_bool is_shared; // one of them stands for the threads of a region
+  int at_home;           // as a region ends: how many of the references are its caller's
   // A write may swap this for a new buffer, leaving the old one to the expressions that read it.
   pl_buffer *buffer;
 } pl_storage;

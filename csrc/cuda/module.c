@@ -37,7 +37,8 @@ typedef struct view {
 } view;
 
 struct pl_module {
-  atomic_int references; // its owner's, and one for each view's buffer
+  atomic_int owners;
+  atomic_int references; // one for all the owners, and one for each view's buffer
   view *views;
   pl_source source;
   pl_gpu *home;          // where new kernels are tried
@@ -150,7 +151,7 @@ pl_status pl_module_new(pl_source *source, pl_gpu *gpu, pl_module **out) {
   module->source = *source;
   *source = (pl_source){0};
   module->home = gpu;
-  module->references = 1;
+  module->references = module->owners = 1;
   pthread_rwlock_init(&module->lock, NULL);
   pl_status status = first_build(module);
   if (status == PL_OK) {
@@ -176,8 +177,13 @@ static void release(pl_module *module) {
   free(module);
 }
 
+pl_module *pl_module_share(pl_module *module) {
+  module->owners++;
+  return module;
+}
+
 void pl_module_free(pl_module *module) {
-  if (!module) return;
+  if (!module || --module->owners > 0) return;
   pl_graphs_go_stale();
   for (view *at = module->views, *next; at; at = next) {
     next = at->next;

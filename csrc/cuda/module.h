@@ -24,6 +24,8 @@ typedef struct {
 
 // Compiles the source for one device, to find its errors. Success leaves `source` empty.
 pl_status pl_module_new(pl_source *source, pl_gpu *gpu, pl_module **module);
+// Adds an owner, who must free it too.
+pl_module *pl_module_share(pl_module *module);
 // The arrays of its variables keep it loaded.
 void pl_module_free(pl_module *module);
 

@@ -17,6 +17,7 @@ typedef struct {
   enum { PL_DEAL_FREELY, PL_DEAL_STATIC, PL_DEAL_DYNAMIC, PL_DEAL_GUIDED, PL_DEAL_RUNTIME } way;
   int64_t chunk; // this and `threads` are 0 for the default
   int threads;
+  const struct pl_loop_team *team; // NULL, unless one is running already; see omp/dealing.h
 } pl_dealing;
 
 // What a back end must know of IR that came from a Lua function.

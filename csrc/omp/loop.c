@@ -1,6 +1,7 @@
 #include "omp/loop.h"
 
 #include "core/util.h"
+#include "omp/dealing.h"
 #include "omp/schedule.h"
 #include "omp/team.h"
 
@@ -36,8 +37,7 @@ typedef struct {
 static int64_t start_of_part(const loop *self, int64_t part, int64_t parts) {
   if (parts == 1) return part * self->iterations;
   int64_t grains = pl_ceil_div(self->iterations, self->grain);
-  return pl_min((part * (grains / parts) + pl_min(part, grains % parts)) * self->grain,
-                self->iterations);
+  return pl_min(pl_start_of_part(grains, part, parts) * self->grain, self->iterations);
 }
 
 // The blocks do not depend on the threads, so neither do a reduction's bits.
@@ -50,63 +50,49 @@ static void run_blocks(const void *context, long long first, long long last) {
   }
 }
 
-static pl_dealing settled(pl_dealing dealing) {
-  if (dealing.way == PL_DEAL_RUNTIME) {
-    omp_sched_t kind;
-    int chunk;
-    omp_get_schedule(&kind, &chunk);
-    kind &= ~omp_sched_monotonic;
-    dealing.way = kind == omp_sched_dynamic  ? PL_DEAL_DYNAMIC
-                  : kind == omp_sched_guided ? PL_DEAL_GUIDED
-                                             : PL_DEAL_STATIC;
-    dealing.chunk = chunk;
+// Leaves the thread's state in its place among all the threads'.
+static void run_own_chunks(const loop *self, pl_dealer *dealer, pl_channel *channel) {
+  pl_scalar own[PL_MAX_FIELDS], more[PL_MAX_FIELDS];
+  self->kernel(&self->plan, 0, 0, own, NULL);
+  for (int64_t chunk[2];
+       pl_next_chunk(dealer, chunk) && !channel->must_stop(channel, (uint64_t)chunk[0]);) {
+    self->kernel(&self->plan, chunk[0], chunk[1], more, NULL);
+    if (self->fields) self->kernel(&self->plan, 0, 0, own, more);
   }
-  if (dealing.way == PL_DEAL_FREELY) dealing.way = PL_DEAL_STATIC;
-  if (dealing.threads == 0) dealing.threads = omp_get_max_threads();
-  return dealing;
-}
-
-// Finds the thread's chunk of the given round, as OpenMP would. False if none is left.
-static bool next_chunk(const loop *self, pl_dealing dealing, _Atomic int64_t *dealt, int64_t round,
-                       int64_t chunk[2]) {
-  int64_t thread = omp_get_thread_num(), threads = omp_get_num_threads();
-  int64_t size = pl_min(pl_max(dealing.chunk, 1), self->iterations);
-  if (dealing.way == PL_DEAL_STATIC && dealing.chunk == 0) {
-    chunk[0] = round ? self->iterations : start_of_part(self, thread, threads);
-    size = start_of_part(self, thread + 1, threads) - chunk[0];
-  } else if (dealing.way == PL_DEAL_STATIC) {
-    if (__builtin_mul_overflow(round * threads + thread, size, &chunk[0])) return false;
-  } else {
-    int64_t least = size;
-    chunk[0] = *dealt;
-    do
-      size = dealing.way == PL_DEAL_GUIDED
-                 ? pl_max(pl_ceil_div(self->iterations - chunk[0], threads), least)
-                 : least;
-    while (chunk[0] < self->iterations &&
-           !atomic_compare_exchange_weak(dealt, &chunk[0], chunk[0] + size));
-  }
-  chunk[1] = chunk[0] + pl_min(size, self->iterations - chunk[0]);
-  return chunk[0] < chunk[1];
+  memcpy(self->states + (size_t)dealer->thread * self->fields, own,
+         (size_t)self->fields * sizeof *own);
 }
 
 static void run_chunks(loop *self, pl_dealing dealing, pl_channel *channel) {
   _Atomic int64_t dealt = 0;
 #pragma omp parallel num_threads(dealing.threads)
   {
-    pl_scalar own[PL_MAX_FIELDS], more[PL_MAX_FIELDS];
-    self->kernel(&self->plan, 0, 0, own, NULL);
-    for (int64_t round = 0, chunk[2]; next_chunk(self, dealing, &dealt, round, chunk) &&
-                                      !channel->must_stop(channel, (uint64_t)chunk[0]);
-         round++) {
-      self->kernel(&self->plan, chunk[0], chunk[1], more, NULL);
-      if (self->fields) self->kernel(&self->plan, 0, 0, own, more);
-    }
-    memcpy(self->states + (size_t)omp_get_thread_num() * self->fields, own,
-           (size_t)self->fields * sizeof *own);
+    pl_dealer dealer = {dealing, omp_get_thread_num(), self->iterations, &dealt, 0};
+    dealer.dealing.threads = omp_get_num_threads();
+    run_own_chunks(self, &dealer, channel);
 #pragma omp masked
     self->parts = omp_get_num_threads();
   }
+}
+
+static void merge_parts(const loop *self, pl_scalar *total) {
+  memcpy(total, self->states, (size_t)self->fields * sizeof *total);
+  for (int64_t i = 1; i < self->parts; i++)
+    self->kernel(&self->plan, 0, 0, total, self->states + i * self->fields);
+}
+
+// Each thread merges all the states, in the same order, and so gets the same bits.
+static pl_status run_in_team(loop *self, const pl_job *job, pl_listener *listener) {
+  const struct pl_loop_team *team = job->dealing.team;
+  self->states = team->states;
+  self->parts = job->dealing.threads;
+  run_own_chunks(self, &(pl_dealer){job->dealing, team->thread, self->iterations, team->dealt, 0},
+                 &listener->channel);
+  PL_TRY(pl_listener_status(listener));
+  if (self->fields == 0) return PL_OK;
+  PL_TRY(team->meet(team->context));
+  merge_parts(self, job->data[PL_OUTPUT]);
+  return PL_OK;
 }
 
 static void cut_into_blocks(loop *self, const pl_job *job, double work) {
@@ -131,6 +117,7 @@ pl_status pl_cpu_run_loop(pl_loop_entry *kernel, const pl_job *job) {
                .grain = 1};
   for (int i = 0; i < job->axes; i++) self.plan.extent[3 - job->axes + i] = job->axis[i].extent;
   self.plan.stretch = pl_max(4 * PL_FUEL / pl_max(job->cost, uneven ? PL_FUEL / 8 : 1), 1);
+  if (job->dealing.team) return run_in_team(&self, job, &listener);
 
   double work = (double)self.iterations * (job->cost + 1);
   pl_dealing dealing = job->dealing;
@@ -138,7 +125,7 @@ pl_status pl_cpu_run_loop(pl_loop_entry *kernel, const pl_job *job) {
   if (is_free) {
     cut_into_blocks(&self, job, work);
   } else {
-    dealing = settled(dealing);
+    dealing = pl_settle_dealing(dealing);
     self.parts = dealing.threads;
   }
   bool gathers = self.fields > 0 && self.parts > 1;
@@ -153,9 +140,7 @@ pl_status pl_cpu_run_loop(pl_loop_entry *kernel, const pl_job *job) {
   else
     run_chunks(&self, dealing, &listener.channel);
   if (gathers) {
-    for (int64_t i = 1; i < self.parts; i++)
-      kernel(&self.plan, 0, 0, self.states, self.states + i * self.fields);
-    memcpy(job->data[PL_OUTPUT], self.states, (size_t)self.fields * sizeof(pl_scalar));
+    merge_parts(&self, job->data[PL_OUTPUT]);
     free(self.states);
   }
   return pl_listener_status(&listener);

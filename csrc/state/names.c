@@ -22,21 +22,23 @@ static void push_step(lua_State *L, int key) {
   }
 }
 
-// Pushes the key under which the table has the value, if it does.
-static bool push_key(lua_State *L, int table, int value) {
-  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
-    if (lua_rawequal(L, -1, value)) {
-      lua_pop(L, 1);
-      return true;
-    }
+// Pushes the key under which the table has the value, if it does. `keys` is 0, or those that count.
+static bool push_key(lua_State *L, int table, int value, int keys) {
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+    if (!lua_rawequal(L, -1, value)) continue;
+    lua_copy(L, -2, -1);
+    if (keys && lua_rawget(L, keys) == LUA_TNIL) continue;
+    lua_pop(L, 1);
+    return true;
+  }
   return false;
 }
 
 // An environment may inherit from others.
-static bool push_global(lua_State *L, int value) {
+static bool push_global(lua_State *L, int value, int names) {
   enum { DEEPEST = 8 };
   for (int depth = 0; depth < DEEPEST && lua_istable(L, -1); depth++) {
-    if (push_key(L, lua_gettop(L), value)) return lua_type(L, -1) == LUA_TSTRING;
+    if (push_key(L, lua_gettop(L), value, names)) return lua_type(L, -1) == LUA_TSTRING;
     if (luaL_getmetafield(L, -1, "__index") == LUA_TNIL) break;
   }
   return false;
@@ -44,16 +46,20 @@ static bool push_global(lua_State *L, int value) {
 
 // These two leave the step on top, perhaps above other values, if the holder has the value.
 static bool push_variable(lua_State *L, int function, int value) {
+  int globals = function + 1;
   const char *name;
-  for (int i = 1; (name = lua_getupvalue(L, function, i)); i++, lua_settop(L, function)) {
+  for (int i = 1; (name = lua_getupvalue(L, function, i)); i++, lua_settop(L, globals)) {
     if (lua_rawequal(L, -1, value)) return lua_pushstring(L, name);
-    if (strcmp(name, "_ENV") == 0 && push_global(L, value)) return true;
+    if (strcmp(name, "_ENV") != 0) continue;
+    bool has_names = lua_istable(L, globals) && lua_rawgeti(L, globals, i) == LUA_TTABLE;
+    lua_pushvalue(L, globals + 1);
+    if (push_global(L, value, has_names ? globals + 2 : 0)) return true;
   }
   return false;
 }
 
 static bool push_field(lua_State *L, int table, int value) {
-  if (push_key(L, table, value)) {
+  if (push_key(L, table, value, 0)) {
     push_step(L, lua_gettop(L));
     return true;
   }
@@ -70,6 +76,7 @@ static bool push_holder(lua_State *L, int objects, int value) {
   for (int number = 1;; number++, lua_settop(L, holder - 1)) {
     int type = lua_rawgeti(L, objects, number);
     if (type == LUA_TNIL || lua_rawequal(L, holder, value)) return false;
+    lua_rawgeti(L, objects, -number);
     if (type == LUA_TFUNCTION && !lua_iscfunction(L, holder) && push_variable(L, holder, value))
       return true;
     if (type == LUA_TTABLE && push_field(L, holder, value)) return true;

@@ -129,7 +129,8 @@ static void pack_object(pl_packer *packer, int index) {
       return;
     }
   }
-  int number = list_object(L, packer->objects, &packer->count, 8);
+  int number =
+      list_object(L, packer->objects, &packer->count, packer->dialect->pack_contents ? 16 : 4);
   lua_pushinteger(L, number);
   lua_rawset(L, packer->objects);
 
@@ -256,7 +257,7 @@ static void unpack_foreign(pl_unpacker *unpacker) {
     unpacker->count++;
     return;
   }
-  int number = list_object(L, unpacker->objects, &unpacker->count, 0);
+  int number = list_object(L, unpacker->objects, &unpacker->count, 4);
   if (lua_istable(L, -1)) mark_foreign(L, unpacker->objects, number);
 }
 

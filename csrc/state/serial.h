@@ -36,7 +36,8 @@ struct pl_packer {
   char *bytes;         // `first`, or a userdata on the stack
   size_t size, room;
   // The stack index of a table, or of nil until there is an object. It has each object by its
-  // number and each number by object. A function's negated number is free for the dialect's use.
+  // number and each number by object. At a function's negated number the dialect may put what
+  // pl_push_globals gives.
   int objects;
   int count;
   char first[1024];

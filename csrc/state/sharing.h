@@ -13,3 +13,9 @@ typedef struct {
   void (*push)(lua_State *L, void *token);
   void (*release)(void *token);
 } pl_sharing;
+
+// For the metatable on top.
+static inline void pl_set_sharing(lua_State *L, const pl_sharing *sharing) {
+  lua_pushlightuserdata(L, (void *)sharing);
+  lua_setfield(L, -2, PL_SHARING_FIELD);
+}

@@ -1,3 +1,8 @@
--- par.omp
+-- par.omp. meta/omp.lua documents it.
 
-return require("parlua.core").omp --[[@as parlua.omp]]
+require "parlua"
+
+local omp = require("parlua.core").omp
+omp.pipeline = require "parlua.omp.pipeline"
+
+return omp --[[@as parlua.omp]]

@@ -63,6 +63,14 @@ function par.trim() end
 ---@return number
 function par.clock() end
 
+---Does nothing for so long.
+---
+---```lua
+---par.sleep(0.01)
+---```
+---@param seconds number
+function par.sleep(seconds) end
+
 ---Gives the median time of `fn`, after one call to warm up. Each call includes computing the arrays
 ---that `fn` returns, and waiting for the device. A function that only builds an expression and
 ---drops it is an error. `setup` runs, untimed, before each call.

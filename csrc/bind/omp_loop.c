@@ -1,0 +1,140 @@
+// omp.loop, whose iterations a running team shares, and omp.ordered.
+#include "bind/omp.h"
+
+#include "omp/dealing.h"
+#include "queue/work.h"
+#include "region/constructs.h"
+
+static const char loop_name[] = "omp.loop";
+
+// Enters the construct. `key` has whatever else the threads must agree on.
+static pl_dealer join_team(lua_State *L, pl_member *member, const pl_loop_call *loop, bool waits,
+                           pl_key key, size_t slot_size) {
+  pl_dealer dealer = {pl_settle_dealing(loop->dealing), member->number,
+                      .iterations = pl_shape_size(&loop->shape)};
+  dealer.dealing.threads = member->team->size;
+  int64_t words[] = {loop->first, loop->step, dealer.dealing.way, dealer.dealing.chunk, waits};
+  pl_key_add(&key, words, sizeof words);
+  pl_key_add(&key, loop->shape.extent, (size_t)loop->shape.ndim * sizeof *loop->shape.extent);
+  pl_construct_kind kind = {loop_name, key, member->team->size, slot_size, NULL};
+  pl_check_together(L, member, pl_enter_construct(member, &kind));
+  dealer.dealt = &member->construct->dealt;
+  return dealer;
+}
+
+// ---- Compiled
+
+// No task may run here, as the kernel's job is still in use.
+static pl_status meet(void *member) { return pl_meet(member, PL_AT_BARRIER, false); }
+
+static void run_compiled(lua_State *L, pl_member *member, pl_loop_call *loop, bool waits) {
+  pl_compiled compiled;
+  pl_compile_loop(L, loop, &compiled);
+  if (!compiled.device->addressable)
+    pl_error(L, "omp.loop needs CPU arrays, but these are on %s; write par.use \"cpu\"",
+             compiled.device->name);
+  if (!member) {
+    loop->dealing.threads = 1;
+    pl_run_bound_loop(L, &compiled, &loop->shape, loop->dealing);
+    return;
+  }
+  const pl_translation *translation = compiled.translation;
+  pl_key key = {0};
+  pl_key_add(&key, translation->outcome, (size_t)translation->outcomes * sizeof(pl_outcome));
+  size_t state_size = (size_t)compiled.bound.routine->fields * sizeof(pl_scalar);
+  pl_dealer dealer = join_team(L, member, loop, waits, key, state_size);
+  if (dealer.iterations == 0) return;
+
+  struct pl_loop_team team = {member->number, dealer.dealt, pl_construct_slot(member->construct, 0),
+                              meet, member};
+  dealer.dealing.team = &team;
+  pl_scalar fields[PL_MAX_FIELDS];
+  pl_check_together(L, member,
+                    pl_run_loop(compiled.device, &compiled.bound, &loop->shape, dealer.dealing,
+                                dealer.dealing.threads, fields));
+  if (translation->outcomes == 0) return;
+  pl_push_allowed_changes(L, member);
+  pl_write_outcomes(L, &compiled, fields, lua_gettop(L));
+}
+
+// ---- Ordered, in ordinary Lua
+
+struct pl_ordered_loop {
+  const pl_loop_call *call;
+  pl_member *member;
+  pl_dealer dealer;
+  int64_t iteration;
+  bool has_had_turn;
+};
+
+// Its upvalues are the loop and the body.
+static int run_iterations(lua_State *L) {
+  struct pl_ordered_loop *self = lua_touserdata(L, lua_upvalueindex(1));
+  const pl_shape *shape = &self->call->shape;
+  for (int64_t chunk[2]; pl_next_chunk(&self->dealer, chunk);)
+    for (self->iteration = chunk[0]; self->iteration < chunk[1]; self->iteration++) {
+      if (self->member && self->member->team->failed) pl_error(L, "the region has failed");
+      if (self->member) pl_give_up_turns(self->member, self->iteration);
+      self->has_had_turn = false;
+      lua_pushvalue(L, lua_upvalueindex(2));
+      for (int64_t axis = shape->ndim - 1, rest = self->iteration; axis >= 0;
+           rest /= shape->extent[axis--]) {
+        uint64_t steps = (uint64_t)(rest % shape->extent[axis]) * (uint64_t)self->call->step;
+        lua_pushinteger(L, (lua_Integer)((uint64_t)self->call->first + steps));
+        lua_insert(L, 2);
+      }
+      lua_call(L, shape->ndim, 0);
+    }
+  if (self->member) pl_give_up_turns(self->member, INT64_MAX);
+  return 0;
+}
+
+static void run_ordered(lua_State *L, pl_member *member, pl_loop_call *loop, bool waits) {
+  // In blocks, each thread would wait for the whole of the block before.
+  if (loop->dealing.way == PL_DEAL_FREELY) loop->dealing = (pl_dealing){PL_DEAL_STATIC, .chunk = 1};
+  struct pl_ordered_loop self = {loop, .member = member};
+  self.dealer = member ? join_team(L, member, loop, waits, (pl_key){1, 1}, sizeof(int64_t))
+                       : (pl_dealer){{PL_DEAL_STATIC, .threads = 1},
+                                     .iterations = pl_shape_size(&loop->shape)};
+  lua_pushlightuserdata(L, &self);
+  lua_pushvalue(L, loop->body);
+  lua_pushcclosure(L, run_iterations, 2);
+  pl_context *context = pl_context_of(L);
+  struct pl_ordered_loop *outer = context->ordered_loop;
+  context->ordered_loop = &self;
+  bool succeeds = pl_call_within(L, member, loop_name, 0);
+  context->ordered_loop = outer;
+  if (!succeeds) pl_abandon_team(L, member);
+}
+
+int pl_omp_ordered(lua_State *L) {
+  pl_check_lua_function(L, 1, "body");
+  lua_settop(L, 1);
+  pl_member *member = pl_member_of(L);
+  struct pl_ordered_loop *loop = pl_context_of(L)->ordered_loop;
+  if (!loop || loop->member != member || (member && member->within != loop_name))
+    pl_error(L, "omp.ordered belongs directly in an omp.loop that has ordered = true, or in a "
+                "pipeline's stage");
+  if (loop->has_had_turn) pl_error(L, "omp.ordered: expected one call an iteration, got another");
+  loop->has_had_turn = true;
+  if (member) pl_check_together(L, member, pl_await_turn(member, loop->iteration));
+  bool succeeds = pl_call_within(L, member, "omp.ordered", LUA_MULTRET);
+  if (member) pl_give_up_turns(member, loop->iteration + 1);
+  return succeeds ? lua_gettop(L) : lua_error(L);
+}
+
+int pl_omp_loop(lua_State *L) {
+  static const char *const known[] = {"schedule", "chunk",       "nowait",      "ordered",
+                                      "float",    "lastprivate", "independent", NULL};
+  pl_loop_call loop;
+  pl_check_loop(L, known, &loop);
+  bool waits = !pl_opt_switch(L, loop.body + 1, "nowait", false),
+       is_ordered = pl_opt_switch(L, loop.body + 1, "ordered", false);
+  if (is_ordered && (loop.request.single || loop.request.last_count))
+    pl_error(L, "float and lastprivate are for compiled loops, but an ordered one is ordinary Lua");
+  pl_member *member = pl_team_member(L, loop_name);
+  if (member) pl_check(L, pl_refuse_recording("share a loop"));
+  (is_ordered ? run_ordered : run_compiled)(L, member, &loop, waits);
+  if (member && waits) pl_check_together(L, member, pl_meet(member, PL_AT_BARRIER, true));
+  return 0;
+}

@@ -1,0 +1,161 @@
+#include "region/region.h"
+
+#include <stddef.h>
+
+// ---- Lists. The pool's mutex guards them, and the blockers.
+
+enum { DECLARING = offsetof(pl_task, as_declaring), READY = offsetof(pl_task, as_ready) };
+
+static pl_task_links *links(pl_task *task, size_t role) {
+  return (pl_task_links *)((char *)task + role);
+}
+
+static void append(pl_task_list *list, pl_task *task, size_t role) {
+  *links(task, role) = (pl_task_links){list->newest, NULL};
+  *(list->newest ? &links(list->newest, role)->newer : &list->oldest) = task;
+  list->newest = task;
+}
+
+static void take_out(pl_task_list *list, pl_task *task, size_t role) {
+  pl_task_links own = *links(task, role);
+  *(own.older ? &links(own.older, role)->newer : &list->oldest) = own.newer;
+  *(own.newer ? &links(own.newer, role)->older : &list->newest) = own.older;
+}
+
+static bool is_implicit(const pl_task *task) { return !task->parent; }
+
+static pl_task_list *siblings(pl_task *task) {
+  return is_implicit(task->parent) ? &task->team->tasks.declaring : &task->parent->declaring;
+}
+
+// ---- Order
+
+static bool clash(const pl_task *a, const pl_task *b) {
+  for (const pl_task_use *x = a->use; x < a->use + a->uses; x++)
+    for (const pl_task_use *y = b->use; y < b->use + b->uses; y++)
+      if (x->storage == y->storage && (x->writes || y->writes) && x->span.low <= y->span.high &&
+          y->span.low <= x->span.high && pl_layout_may_overlap(&x->layout, &y->layout))
+        return true;
+  return false;
+}
+
+// A task waits for one sibling at a time, so there are no edges to store. It has already passed
+// those that are newer than `from`.
+static void place(pl_task *task, pl_task *from) {
+  while (from && !clash(task, from)) from = from->as_declaring.older;
+  task->blocker = from;
+  if (from) {
+    task->next_blocked = from->first_blocked;
+    from->first_blocked = task;
+  } else {
+    append(&task->team->tasks.ready, task, READY);
+    task->team->tasks.ready_count++;
+  }
+}
+
+static void unblock_after(pl_task *task) {
+  pthread_mutex_lock(&task->team->tasks.mutex);
+  take_out(siblings(task), task, DECLARING);
+  for (pl_task *blocked = task->first_blocked, *next; blocked; blocked = next) {
+    next = blocked->next_blocked;
+    place(blocked, task->as_declaring.older);
+  }
+  pthread_mutex_unlock(&task->team->tasks.mutex);
+}
+
+static void end_body(pl_task *task) {
+  pl_team *team = task->team;
+  for (pl_task *parent; --task->open == 0; task = parent) {
+    parent = task->parent;
+    if (task->uses) unblock_after(task);
+    task->is_finished = true;
+    task->release(task);
+    // A barrier may open here. But the threads' own tasks last until all have left the region.
+    team->tasks.unfinished--;
+  }
+  pl_notify(team);
+}
+
+// ---- Running
+
+static bool descends(const pl_task *task, const pl_task *ancestor) {
+  while (task && task != ancestor) task = task->parent;
+  return task != NULL;
+}
+
+// No task can wait for a thread's body, so there any may run, and the oldest is likely the largest.
+// But one might want a lock that the body holds.
+static pl_task *choose(const pl_member *member, const pl_task *awaited) {
+  const pl_task_list *ready = &member->team->tasks.ready;
+  if (is_implicit(member->task) && !member->outermost->held) return ready->oldest;
+  while (awaited && awaited->blocker) awaited = awaited->blocker;
+  pl_task *task = ready->newest;
+  while (task && !descends(task, member->task) && !(awaited && descends(task, awaited)))
+    task = task->as_ready.older;
+  return task;
+}
+
+bool pl_run_a_task(pl_member *member, const pl_task *awaited) {
+  pl_task_pool *pool = &member->team->tasks;
+  if (pool->ready_count == 0) return false;
+  pthread_mutex_lock(&pool->mutex);
+  pl_task *task = choose(member, awaited);
+  if (task) {
+    take_out(&pool->ready, task, READY);
+    pool->ready_count--;
+  }
+  pthread_mutex_unlock(&pool->mutex);
+  if (!task) return false;
+
+  pl_task *suspended = member->task;
+  const char *within = member->within;
+  member->task = task;
+  member->within = "a task";
+  if (!member->team->failed) member->team->calls->run_task(member, task);
+  member->task = suspended;
+  member->within = within;
+  end_body(task);
+  return true;
+}
+
+void pl_discard_tasks(pl_team *team) {
+  for (pl_task *task; (task = team->tasks.ready.oldest);) {
+    take_out(&team->tasks.ready, task, READY);
+    end_body(task);
+  }
+}
+
+// ---- Making and awaiting
+
+static bool has_room(void *subject) {
+  enum { BACKLOG = 128, MORE_A_THREAD = 16 };
+  const pl_member *member = subject;
+  return member->task->open <= BACKLOG + MORE_A_THREAD * member->team->size;
+}
+
+pl_status pl_task_submit(pl_member *member, pl_task *task) {
+  pl_task_pool *pool = &member->team->tasks;
+  task->team = member->team;
+  task->parent = member->task;
+  atomic_init(&task->open, 1);
+  task->parent->open++;
+  pool->unfinished++;
+  pthread_mutex_lock(&pool->mutex);
+  if (task->uses) append(siblings(task), task, DECLARING);
+  place(task, task->as_declaring.older);
+  pthread_mutex_unlock(&pool->mutex);
+  pl_notify(member->team);
+  if (member->outermost->held) return PL_OK;
+  return pl_wait_for(member, &(pl_wait){PL_FOR_TASKS, has_room, member, true, NULL});
+}
+
+static bool has_finished(void *task) { return ((pl_task *)task)->is_finished; }
+static bool has_no_children(void *task) { return ((pl_task *)task)->open == 1; }
+
+pl_status pl_task_await(pl_member *member, pl_task *task) {
+  if (!task)
+    return pl_wait_for(member, &(pl_wait){PL_FOR_TASKS, has_no_children, member->task, true, NULL});
+  if (task->is_finished) return PL_OK;
+  while (member->outer && member->team != task->team) member = member->outer;
+  return pl_wait_for(member, &(pl_wait){PL_FOR_TASKS, has_finished, task, true, task});
+}
