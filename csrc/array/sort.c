@@ -1,6 +1,8 @@
 #include "array/sort.h"
 
 #include "array/script.h"
+#include "core/host.h"
+#include "core/keeper.h"
 #include "core/util.h"
 
 #include "array/kernels/sort_plan.h"
@@ -9,26 +11,30 @@ PL_EMBED(pl_keys_text, "array/kernels/keys.h");
 PL_EMBED(pl_sort_plan_text, "array/kernels/sort_plan.h");
 PL_EMBED(pl_sort_text, "array/kernels/sort.h");
 PL_EMBED(pl_sort_network_text, "array/kernels/sort_network.h");
+PL_EMBED(pl_sort_buckets_text, "array/kernels/sort_buckets.h");
 PL_EMBED(pl_sort_cpu_text, "array/kernels/sort_cpu.h");
 PL_EMBED(pl_sort_gpu_text, "array/kernels/sort_gpu.h");
 
 #define SORT_SCRIPT(...)                                                                           \
   {PL_SCRIPT_TEXTS(pl_keys_text, pl_sort_plan_text, pl_sort_text, __VA_ARGS__),                    \
    PL_SCRIPT_SETTINGS("PL_STAGE", "PL_INDEXED", "PL_LONG", "PL_EACH")}
-static const pl_script cpu_script = SORT_SCRIPT(pl_sort_network_text, pl_sort_cpu_text);
+static const pl_script cpu_script =
+    SORT_SCRIPT(pl_sort_network_text, pl_sort_buckets_text, pl_sort_cpu_text);
 static const pl_script gpu_script = SORT_SCRIPT(pl_sort_gpu_text);
 
 enum {
   GPU_RANKED = 256, // the longest rows that are ranked
   CPU_FULL_BATCH = 512,
   CPU_PIECE = 8192, // the least
-  CPU_PIECES = 128, // the most in a row
+  WORTH_DEALING = 1 << 17,
+  BUCKET_BYTES = 128 << 10,
+  FEWEST_BUCKETS = 64,
   ROWS_FOR_ALL_CORES = 64,
   BLOCK = 256,
 };
 
 typedef struct {
-  pl_array from, spare, ledger, *sorted, *order;
+  pl_array from, spare, ledger, dealing, *sorted, *order;
   pl_arguments plan;
   bool is_long;
   int size, index_size; // of an element, and of an index if the order is wanted
@@ -38,14 +44,16 @@ static const pl_array *if_made(const pl_array *array) { return array->storage ? 
 
 static pl_status run(const sorting *self, int stage, int each, int64_t items) {
   const pl_array *from = &self->from;
-  bool is_indexed = self->order && stage != PL_SORT_COUNT;
+  bool is_indexed =
+      self->order && stage != PL_SORT_COUNT && stage != PL_SORT_SURVEY && stage != PL_SORT_SIZE;
   pl_script_call call = {
       from->device->addressable ? &cpu_script : &gpu_script,
       {from->dtype, from->dtype, stage, is_indexed, self->is_long, each},
       &self->plan,
       sizeof self->plan,
       items,
-      (stage < PL_SORT_COUNT ? 64 : 16) * (double)pl_array_size(from),
+      (stage < PL_SORT_COUNT || stage == PL_SORT_BUCKETS ? 64 : 16) *
+          (double)(self->plan.rows * self->plan.length),
       {from},
       {self->sorted, self->order, if_made(&self->spare), if_made(&self->ledger)}};
   return pl_script_run(from->device, &call);
@@ -83,6 +91,61 @@ static pl_status sort_in_batches(sorting *self, int64_t rows) {
   return run(self, PL_SORT_SHORT, 1, pl_ceil_div(self->plan.rows, rows));
 }
 
+static pl_status sort_by_digits(sorting *self) {
+  pl_arguments *plan = &self->plan;
+  pl_array_release(&self->ledger);
+  PL_TRY(make_ledger(self, plan->pieces));
+  for (plan->digit = 0; plan->digit < self->size; plan->digit++) {
+    PL_TRY(run(self, PL_SORT_COUNT, 1, plan->rows * plan->pieces));
+    PL_TRY(run(self, PL_SORT_MOVE, 1, plan->rows * plan->pieces));
+  }
+  return PL_OK;
+}
+
+// Turns the counts of each piece into the places of its first elements.
+static void place_buckets(pl_buckets *dealing, int64_t pieces) {
+  int64_t total = 0;
+  for (int bucket = 0; bucket < dealing->buckets; bucket++) {
+    dealing->starts[bucket] = total;
+    for (int64_t piece = 0; piece < pieces; piece++) {
+      long long *place = &dealing->places[piece * dealing->buckets + bucket];
+      total += *place;
+      *place = total - *place;
+    }
+  }
+  dealing->starts[dealing->buckets] = total;
+}
+
+// Sorts the plan's one row. Buckets save nothing where two digits tell the keys apart, and a very
+// full one would leave the other threads idle.
+static pl_status sort_long_row(sorting *self) {
+  pl_arguments *plan = &self->plan;
+  pl_buckets *dealing = plan->dealing;
+  int64_t wanted = plan->length * (self->size + self->index_size) / BUCKET_BYTES;
+  dealing->buckets = (int)pl_min(pl_max(wanted, FEWEST_BUCKETS), PL_MOST_BUCKETS);
+  PL_TRY(run(self, PL_SORT_SURVEY, 1, 1));
+  if (dealing->bits <= 16 || dealing->fullest * pl_host_threads() > 2 * PL_SAMPLES)
+    return sort_by_digits(self);
+  PL_TRY(run(self, PL_SORT_SIZE, 1, plan->pieces));
+  place_buckets(dealing, plan->pieces);
+  PL_TRY(run(self, PL_SORT_DEAL, 1, plan->pieces));
+  return run(self, PL_SORT_BUCKETS, 1, dealing->buckets);
+}
+
+static pl_status sort_long_rows(sorting *self) {
+  pl_arguments *plan = &self->plan;
+  PL_TRY(new_words(&self->dealing, self->from.device, sizeof(pl_buckets)));
+  plan->dealing = pl_array_data(&self->dealing);
+  int64_t rows = plan->rows;
+  for (plan->rows = 1; rows > 0; rows--) {
+    PL_TRY(sort_long_row(self));
+    plan->from = (const char *)plan->from + plan->length * self->size;
+    plan->sorted = (char *)plan->sorted + plan->length * self->size;
+    if (plan->order) plan->order += plan->length;
+  }
+  return PL_OK;
+}
+
 static pl_status sort_on_cpu(sorting *self) {
   pl_arguments *plan = &self->plan;
   bool is_short = plan->length <= PL_CPU_BATCH;
@@ -93,15 +156,13 @@ static pl_status sort_on_cpu(sorting *self) {
     while (rows > 1 && rows * plan->length > CPU_FULL_BATCH) rows /= 2;
     return sort_in_batches(self, rows);
   }
-  cut(plan, pl_max(CPU_PIECE, pl_ceil_div(plan->length, CPU_PIECES)));
-  if (plan->pieces <= 2 || plan->rows >= ROWS_FOR_ALL_CORES)
+  cut(plan, pl_max(CPU_PIECE, pl_ceil_div(plan->length, PL_CPU_PIECES)));
+  if (plan->pieces <= 4 || plan->rows >= ROWS_FOR_ALL_CORES)
     return run(self, PL_SORT_WHOLE, 1, plan->rows);
-  PL_TRY(make_ledger(self, plan->pieces));
-  for (plan->digit = 0; plan->digit < self->size; plan->digit++) {
-    PL_TRY(run(self, PL_SORT_COUNT, 1, plan->rows * plan->pieces));
-    PL_TRY(run(self, PL_SORT_MOVE, 1, plan->rows * plan->pieces));
-  }
-  return PL_OK;
+  // Between the steps of dealing the host looks at the counts, which a graph cannot record.
+  bool deals =
+      self->size >= 4 && (self->size == 8 || plan->length >= WORTH_DEALING) && !pl_is_recording();
+  return deals ? sort_long_rows(self) : sort_by_digits(self);
 }
 
 // As many as a thread's registers and a block's shared memory hold.
@@ -158,6 +219,7 @@ pl_status pl_array_sort(pl_array *sorted, pl_array *order, pl_array *array, bool
   pl_array_release(&self.from);
   pl_array_release(&self.spare);
   pl_array_release(&self.ledger);
+  pl_array_release(&self.dealing);
   if (status == PL_OK) return PL_OK;
   pl_array_release(sorted);
   if (order) pl_array_release(order);

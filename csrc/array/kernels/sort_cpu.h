@@ -1,4 +1,5 @@
-// The CPU's radix sorts, and its batches for the network.
+// The CPU's radix sort of long rows that buckets do not suit, its batches for the network, and the
+// choice among its kernels.
 
 // Moves elements [first, last) to the places of their digits, which advance.
 PL_FUNCTION void pl_scatter(const pl_pass *pass, pl_key flip, i32 digit, i64 first, i64 last,
@@ -12,7 +13,6 @@ PL_FUNCTION void pl_scatter(const pl_pass *pass, pl_key flip, i32 digit, i64 fir
       const pl_count place = places[digits[i]]++;
       pass->to[place] = pass->from[start + i];
       if (PL_INDEXED) pl_put_index(pass, place, pl_index_at(pass, start + i));
-      if (PL_STAGE != PL_SORT_MOVE) continue;
       // No processor follows so many streams by itself.
       __builtin_prefetch((char *)&pass->to[place] + 64, 1);
       if (PL_INDEXED)
@@ -45,28 +45,6 @@ PL_FUNCTION pl_key pl_varying(const pl_sample *row, pl_key flip, i64 first, i64 
   pl_key varying = 0;
   for (i64 i = first; i < last; i++) varying |= pl_key_of(row[i], flip) ^ model;
   return varying;
-}
-
-PL_FUNCTION void pl_counts_to_places(pl_count *counts) {
-  pl_count total = 0;
-  PL_SHARE(d, PL_RADIX) {
-    const pl_count count = counts[d];
-    counts[d] = total;
-    total += count;
-  }
-}
-
-PL_FUNCTION void pl_sort_row(const pl_arguments *self, i64 row, i64 spare_row) {
-  const pl_sample *from = (const pl_sample *)self->from + row * self->length;
-  const pl_key flip = pl_flip(self), varying = pl_varying(from, flip, 0, self->length);
-  for (i32 digit = 0; digit < PL_SIZE; digit++) {
-    const pl_pass pass = pl_pass_of(self, varying, digit, row, spare_row);
-    if (!pass.is_needed) continue;
-    pl_count places[PL_RADIX];
-    pl_count_digits(pass.from, self->length, flip, digit, places);
-    pl_counts_to_places(places);
-    pl_scatter(&pass, flip, digit, 0, self->length, places);
-  }
 }
 
 PL_FUNCTION void pl_sort_batch(const pl_arguments *self, i64 item) {
@@ -107,18 +85,25 @@ PL_FUNCTION void pl_pass_piece(const pl_arguments *self, i64 item) {
   PL_SHARE(d, PL_RADIX) places[d] = counts[0][d];
   for (i64 other = 1; other < self->pieces; other++)
     PL_SHARE(d, PL_RADIX) places[d] += counts[other][d];
-  pl_counts_to_places(places);
+  pl_counts_to_places(places, PL_RADIX);
   for (i64 other = 0; other < piece; other++)
     PL_SHARE(d, PL_RADIX) places[d] += counts[other][d];
   pl_scatter(&pass, flip, self->digit, first, last, places);
 }
 
 PL_FUNCTION void pl_work(const pl_arguments *self, i64 first, i64 last) {
+  const i64 *starts = PL_STAGE == PL_SORT_BUCKETS ? self->dealing->starts : 0;
   for (i64 item = first; item < last; item++) {
     if (PL_STAGE == PL_SORT_SHORT)
       pl_sort_batch(self, item);
     else if (PL_STAGE == PL_SORT_WHOLE)
       pl_sort_row(self, item, first); // whose spare stays in the cache
+    else if (PL_STAGE == PL_SORT_SURVEY)
+      pl_survey(self);
+    else if (PL_STAGE == PL_SORT_SIZE || PL_STAGE == PL_SORT_DEAL)
+      pl_deal_piece(self, item);
+    else if (PL_STAGE == PL_SORT_BUCKETS)
+      pl_finish_bucket(self, starts[item], starts[item + 1] - starts[item], starts[first]);
     else
       pl_pass_piece(self, item);
   }

@@ -27,24 +27,27 @@ PL_FUNCTION void pl_exchange_vectors(pl_word *restrict low, pl_word *restrict hi
 #define PL_GROUP_STEP(own, mask, b, c, d)                                                          \
   (PL_PAIR(own, 0, mask), PL_PAIR(own, b, mask), PL_PAIR(own, c, mask), PL_PAIR(own, d, mask))
 
-// The steps among neighbouring vectors, in registers: all that sort them, or those that end a
-// merge.
-PL_FUNCTION void pl_steps_in_groups(pl_word (*words)[PL_LANES], i32 depth, i32 is_first) {
-  for (i32 v = 0; v < depth; v += PL_GROUP) {
-    PL_VECTOR for (i32 lane = 0; lane < PL_LANES; lane++) {
-      pl_word own[PL_GROUP];
-      PL_REPEAT(i, PL_GROUP) own[i] = words[v + i][lane];
-      if (is_first) {
-        PL_GROUP_STEP(own, 1, 2, 4, 6);
-        PL_GROUP_STEP(own, 3, 1, 4, 5);
-        PL_GROUP_STEP(own, 1, 2, 4, 6);
-      }
-      PL_GROUP_STEP(own, is_first ? 7 : 4, 1, 2, 3);
-      PL_GROUP_STEP(own, 2, 1, 4, 5);
+// The steps among eight vectors that lie `gap` apart, in registers: all that sort them, or three of
+// a merge.
+PL_FUNCTION void pl_steps_in_group(pl_word (*words)[PL_LANES], i32 gap, i32 is_first) {
+  PL_VECTOR for (i32 lane = 0; lane < PL_LANES; lane++) {
+    pl_word own[PL_GROUP];
+    PL_REPEAT(i, PL_GROUP) own[i] = words[i * gap][lane];
+    if (is_first) {
       PL_GROUP_STEP(own, 1, 2, 4, 6);
-      PL_REPEAT(i, PL_GROUP) words[v + i][lane] = own[i];
+      PL_GROUP_STEP(own, 3, 1, 4, 5);
+      PL_GROUP_STEP(own, 1, 2, 4, 6);
     }
+    PL_GROUP_STEP(own, is_first ? 7 : 4, 1, 2, 3);
+    PL_GROUP_STEP(own, 2, 1, 4, 5);
+    PL_GROUP_STEP(own, 1, 2, 4, 6);
+    PL_REPEAT(i, PL_GROUP) words[i * gap][lane] = own[i];
   }
+}
+
+PL_FUNCTION void pl_steps_in_groups(pl_word (*words)[PL_LANES], i32 depth, i32 gap, i32 is_first) {
+  for (i32 block = 0; block < depth; block += PL_GROUP * gap)
+    for (i32 v = block; v < block + gap; v++) pl_steps_in_group(words + v, gap, is_first);
 }
 
 PL_FUNCTION pl_words pl_from_lanes(pl_words words, pl_words lanes) {
@@ -94,11 +97,14 @@ static void pl_step(pl_word (*words)[PL_LANES], i32 depth, i32 mask, i32 top) {
 }
 
 PL_FUNCTION void pl_run_network(pl_word (*words)[PL_LANES], i32 depth, i32 padded) {
-  pl_steps_in_groups(words, depth, 1);
+  pl_steps_in_groups(words, depth, 1, 1);
   for (i32 run = PL_GROUP; run < padded; run *= 2) {
     pl_step(words, depth, 2 * run - 1, run);
-    for (i32 gap = run / 2; gap >= PL_GROUP; gap /= 2) pl_step(words, depth, gap, gap);
-    pl_steps_in_groups(words, depth, 0);
+    i32 gap = run / 2;
+    for (; gap >= PL_GROUP && (gap != 4 * PL_GROUP || gap >= depth); gap /= 2)
+      pl_step(words, depth, gap, gap);
+    if (gap >= PL_GROUP) pl_steps_in_groups(words, depth, PL_GROUP, 0);
+    pl_steps_in_groups(words, depth, 1, 0);
   }
 }
 

@@ -6,8 +6,30 @@ enum { PL_RADIX = 256 };
 enum { PL_CPU_BATCH = 8192, PL_GPU_BATCH = 1024 };
 
 // The kernels. Short rows go in batches. Others are sorted whole by one team if that is best, and
-// otherwise cut into pieces, which are counted and moved for each digit.
-enum { PL_SORT_SHORT, PL_SORT_WHOLE, PL_SORT_COUNT, PL_SORT_MOVE };
+// otherwise cut into pieces, which are counted and moved for each digit. The CPU would rather
+// survey a long row, size its buckets, deal the pieces into them, and sort each.
+enum {
+  PL_SORT_SHORT,
+  PL_SORT_WHOLE,
+  PL_SORT_COUNT,
+  PL_SORT_MOVE,
+  PL_SORT_SURVEY,
+  PL_SORT_SIZE,
+  PL_SORT_DEAL,
+  PL_SORT_BUCKETS
+};
+
+enum { PL_SAMPLES = 8192, PL_CELLS = 1 << 16, PL_MOST_BUCKETS = 1024, PL_CPU_PIECES = 128 };
+typedef struct {
+  unsigned long long least; // of the sample's keys
+  int bits;                 // in which those differ
+  int shift;                // from a key's distance to its cell
+  int fullest;              // the most samples in one cell
+  int buckets;
+  unsigned short bucket_of[PL_CELLS];
+  long long starts[PL_MOST_BUCKETS + 1];
+  long long places[PL_CPU_PIECES * PL_MOST_BUCKETS]; // for each piece, one in each bucket
+} pl_buckets;
 
 // What the pieces tell each other starts with this, as zeros. Counts follow it.
 typedef struct {
@@ -20,6 +42,7 @@ typedef struct {
   void *sorted, *spare, *spare_indices;
   long long *order;
   pl_ledger *ledger;
+  pl_buckets *dealing;
   long long rows, length;
   long long piece, pieces; // the elements in one, and how many a row has; or rows in a batch
   long long tiles;         // the pieces that a GPU moves, in a row
