@@ -1,5 +1,6 @@
 #include "array/picks.h"
 
+#include "array/keyed.h"
 #include "array/queued.h"
 #include "array/reducers.h"
 #include "core/stats.h"
@@ -39,10 +40,18 @@ static pl_status reduce_strays(const pl_array *indices, int64_t extent, pl_reduc
   return pl_plan_run(&planner);
 }
 
+// Whether keyed.c can take these computed indices.
+static bool are_at_hand(const pl_array *indices) {
+  return indices->device->addressable && pl_layout_is_dense(&indices->layout) && !pl_is_recording();
+}
+
 // Fails at the first index that is not in 1..extent.
 static pl_status check_indices(pl_array *indices, int64_t extent, int axis_name) {
   pl_scalar found, index;
   PL_TRY(pl_array_eval(indices));
+  bool may_stray = true;
+  if (are_at_hand(indices)) PL_TRY(pl_keyed_check(&may_stray, indices, extent));
+  if (!may_stray) return PL_OK;
   PL_TRY(reduce_strays(indices, extent, PL_SUM, &found));
   if (found.i64 == 0) return PL_OK;
   PL_TRY(reduce_strays(indices, extent, PL_ARGMAX, &found));
@@ -147,9 +156,24 @@ static pl_value plan_address(pl_planner *planner, const pl_array *array, const p
 
 // ---- Reading
 
+// The CPU checks a list's indices as it reads. Leaves `out` empty if one is out of range.
+static pl_status read_from_list(pl_array *out, const pl_array *list, const pl_array *indices) {
+  bool has_strays = false;
+  PL_TRY(pl_array_new(out, list->device, list->dtype, &indices->layout.shape));
+  pl_status status = pl_keyed_read(&has_strays, out, list, indices);
+  if (status != PL_OK || has_strays) pl_array_release(out);
+  return status;
+}
+
 pl_status pl_array_gather(pl_array *out, const pl_array *array, const pl_picks *picks) {
   pl_selection chosen;
   PL_TRY(pl_lay_out_picks(&chosen, array, picks));
+  pl_array *first = picks->of[0].indices;
+  PL_TRY(pl_array_eval(first));
+  if (array->layout.shape.ndim == 1 && are_at_hand(first)) {
+    PL_TRY(read_from_list(out, array, first));
+    if (out->storage) return PL_OK;
+  }
   PL_TRY(pl_check_picks(array, picks));
   PL_TRY(pl_array_new(out, array->device, array->dtype, &chosen.layout.shape));
   if (pl_array_size(out) == 0) return PL_OK;

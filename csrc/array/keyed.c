@@ -28,7 +28,41 @@ int64_t pl_keyed_owners(const pl_array *target, int64_t keys) {
   return pays ? pl_min(pl_host_threads(), extent[0]) : 1;
 }
 
+// With no `out`, it only checks.
+static pl_status follow(bool *has_strays, const pl_array *out, const pl_array *from,
+                        const pl_array *keys, int64_t rows) {
+  int found = 0;
+  pl_arguments plan = {.keys = pl_array_data(keys),
+                       .rows = rows,
+                       .count = pl_array_size(keys),
+                       .has_strays = &found};
+  if (out) plan.target = (pl_matrix){pl_array_data(from), from->layout.stride[0], 0};
+  if (out) plan.values.data = pl_array_data(out);
+  pl_dtype type = out ? out->dtype : PL_BOOL;
+  pl_script_call call = {&script,
+                         {type, type, keys->dtype, out ? PL_READ_ROWS : PL_CHECK_KEYS, true},
+                         &plan,
+                         sizeof plan,
+                         pl_ceil_div(plan.count, PL_PIECE_KEYS),
+                         (out ? 24 : 4) * (double)plan.count,
+                         {keys, from},
+                         {out}};
+  pl_status status = pl_script_run(keys->device, &call);
+  *has_strays = found;
+  return status;
+}
+
+pl_status pl_keyed_check(bool *has_strays, const pl_array *keys, int64_t rows) {
+  return follow(has_strays, NULL, NULL, keys, rows);
+}
+
+pl_status pl_keyed_read(bool *has_strays, const pl_array *out, const pl_array *from,
+                        const pl_array *keys) {
+  return follow(has_strays, out, from, keys, from->layout.shape.extent[0]);
+}
+
 static pl_matrix matrix_of(const pl_array *array) {
+  if (!array) return (pl_matrix){0};
   return (pl_matrix){pl_array_data(array), array->layout.stride[0], array->layout.stride[1]};
 }
 
@@ -48,10 +82,11 @@ static pl_status run(const pl_keyed *rows, const pl_arguments *plan, int stage,
                      const pl_array *sums) {
   const pl_array *target = rows->target;
   int64_t elements =
-      stage == PL_MERGE_TALLIES ? plan->pieces * plan->pitch : pl_array_size(rows->values);
+      stage == PL_MERGE_TALLIES ? plan->pieces * plan->pitch : plan->count * plan->width;
   pl_script_call call = {&script,
-                         {rows->values->dtype, target->dtype, rows->keys->dtype, stage,
-                          plan->width == 1, sums && pl_storage_is_fixed(target->storage)},
+                         {(rows->values ? rows->values : target)->dtype, target->dtype,
+                          rows->keys->dtype, stage, plan->width == 1,
+                          sums && pl_storage_is_fixed(target->storage)},
                          plan,
                          sizeof *plan,
                          stage == PL_TALLY_PIECES ? plan->pieces : plan->owners,
@@ -61,9 +96,10 @@ static pl_status run(const pl_keyed *rows, const pl_arguments *plan, int stage,
   return pl_script_run(target->device, &call);
 }
 
-pl_status pl_keyed_write(const pl_keyed *rows) {
+pl_status pl_keyed_write(const pl_keyed *rows, pl_scalar fill) {
   pl_arguments plan = plan_for(rows);
-  return run(rows, &plan, PL_WRITE_ROWS, NULL);
+  plan.fill = fill.u64;
+  return run(rows, &plan, rows->values ? PL_WRITE_ROWS : PL_FILL_ROWS, NULL);
 }
 
 static pl_status tally(const pl_keyed *rows, pl_arguments *plan, const pl_array *sums) {

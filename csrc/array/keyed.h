@@ -1,4 +1,4 @@
-// The CPU's way to write or add to the rows that keys name, in the order of the keys.
+// The CPU's way to read, write or add to the rows that keys name, in the order of the keys.
 #pragma once
 
 #include "array/array.h"
@@ -9,9 +9,15 @@ typedef struct {
   const pl_array *target, *keys, *values;
 } pl_keyed;
 
+// These two take any dense keys, and say if one is out of range. A graph cannot record them.
+pl_status pl_keyed_check(bool *has_strays, const pl_array *keys, int64_t rows);
+// From an array of one axis, to a dense one.
+pl_status pl_keyed_read(bool *has_strays, const pl_array *out, const pl_array *from,
+                        const pl_array *keys);
+
 // How many threads would share the target. Each of them reads all the keys.
 int64_t pl_keyed_owners(const pl_array *target, int64_t keys);
 
-// The values have the target's type.
-pl_status pl_keyed_write(const pl_keyed *rows);
+// Writes the values, or if they are NULL `fill`. Either has the target's type.
+pl_status pl_keyed_write(const pl_keyed *rows, pl_scalar fill);
 pl_status pl_keyed_add(const pl_keyed *rows);

@@ -4,7 +4,53 @@
 #include "array/plan.h"
 #include "array/queued.h"
 #include "array/reduce.h"
+#include "array/script.h"
 #include "core/stats.h"
+#include "core/util.h"
+
+#include "array/kernels/compact_plan.h"
+
+// ---- On the CPU, from a mask of bytes
+
+PL_EMBED(pl_compact_plan_text, "array/kernels/compact_plan.h");
+PL_EMBED(pl_compact_text, "array/kernels/compact.h");
+
+static const pl_script script = {PL_SCRIPT_TEXTS(pl_compact_plan_text, pl_compact_text),
+                                 PL_SCRIPT_SETTINGS("PL_STAGE")};
+
+static bool is_dense_on_cpu(const pl_array *array) {
+  return array->device->addressable && pl_layout_is_dense(&array->layout);
+}
+
+static pl_status compact_in_pieces(pl_array *out, const pl_array *array, const pl_array *mask) {
+  enum { SHORTEST_PIECE = 16384, MOST_PIECES = 256 };
+  long long starts[MOST_PIECES + 1];
+  int64_t size = pl_array_size(mask);
+  pl_arguments plan = {pl_array_data(mask), .starts = starts, .size = size,
+                       .piece = pl_max(SHORTEST_PIECE, pl_ceil_div(size, MOST_PIECES))};
+  int64_t pieces = pl_ceil_div(size, plan.piece);
+  pl_script_call call = {&script,        {PL_BOOL, PL_BOOL, PL_COUNT_CHOSEN},
+                         &plan,          sizeof plan,
+                         pieces,         (double)size / 2,
+                         .reads = {mask}};
+  PL_TRY(pl_script_run(mask->device, &call));
+  starts[0] = 0;
+  for (int64_t i = 0; i < pieces; i++) starts[i + 1] += starts[i];
+
+  pl_dtype type = array ? array->dtype : PL_I64;
+  PL_TRY(pl_array_new(out, mask->device, type, &(pl_shape){1, {starts[pieces]}}));
+  plan.from = array ? pl_array_data(array) : NULL;
+  plan.to = pl_array_data(out);
+  call = (pl_script_call){&script,       {type, type, array ? PL_MOVE_CHOSEN : PL_LIST_CHOSEN},
+                          &plan,         sizeof plan,
+                          pieces,        8 * (double)size,
+                          {mask, array}, {out}};
+  pl_status status = pl_script_run(mask->device, &call);
+  if (status != PL_OK) pl_array_release(out);
+  return status;
+}
+
+// ---- Anywhere, by a scan that takes views and expressions too
 
 enum { COUNT, IS_CHOSEN, VALUE, FIELDS };
 
@@ -59,6 +105,11 @@ static pl_status run_compaction(pl_array *out, pl_node *pair) {
 }
 
 pl_status pl_array_compact(pl_array *out, pl_array *array, pl_array *mask) {
+  bool is_plain = !array || (!array->pending && is_dense_on_cpu(array));
+  if (is_plain && is_dense_on_cpu(mask) && !pl_is_recording()) {
+    PL_TRY(pl_array_eval(mask));
+    return compact_in_pieces(out, array, mask);
+  }
   pl_scalar count;
   pl_reduction sum = {PL_SUM, .axes = (1U << mask->layout.shape.ndim) - 1};
   PL_TRY(pl_array_total(mask, &sum, &count, &(pl_dtype){0}));

@@ -198,7 +198,7 @@ static pl_status write_in_order(scattering *self, const pl_array *rows) {
   }
   pl_array values;
   PL_TRY(values_as_rows(self, rows->dtype, &values));
-  return pl_keyed_write(&(pl_keyed){rows, &self->array[KEYS], &values});
+  return pl_keyed_write(&(pl_keyed){rows, &self->array[KEYS], &values}, (pl_scalar){0});
 }
 
 static pl_status write_last_of_runs(scattering *self) {
@@ -225,13 +225,22 @@ static pl_status write_values(scattering *self) {
   return repeats ? write_last_of_runs(self) : store(self, NULL);
 }
 
+// Threads that stored into one small target would only take its cache lines from each other.
+static pl_status write_number(scattering *self, pl_scalar value) {
+  pl_array rows;
+  if (!self->target->device->addressable || !target_as_rows(self, &rows) ||
+      pl_keyed_owners(&rows, self->count) > 1)
+    return pl_store_picks(self->target, &self->picks, &self->chosen, NULL, value, NULL);
+  PL_TRY(find_dense_keys(self));
+  return pl_keyed_write(&(pl_keyed){&rows, &self->array[KEYS], NULL}, value);
+}
+
 pl_status pl_array_scatter(pl_array *target, const pl_picks *picks, pl_array *values,
                            pl_scalar value) {
   scattering self;
   pl_status status = start(&self, target, picks, values);
   if (status == PL_OK && self.count > 0)
-    status = values ? write_values(&self)
-                    : pl_store_picks(target, &self.picks, &self.chosen, NULL, value, NULL);
+    status = values ? write_values(&self) : write_number(&self, value);
   return finish(&self, status);
 }
 

@@ -1,4 +1,4 @@
-// Writes or adds values to the rows that keys name. Each row meets its keys in their order,
+// Reads, writes or adds to the rows that keys name. Each row meets its keys in their order,
 // whichever thread owns it.
 //   PL_KEY: the keys' type
 //   PL_STAGE: the kernel, as in keyed_plan.h
@@ -26,6 +26,9 @@ PL_DESCRIBE(PL_TO, PL_DEFINE_NARROW)
 #define PL_AT(T, matrix, row, column)                                                              \
   ((T *)self->matrix.data)[(row) * self->matrix.row_step + (column) * self->matrix.column_step]
 
+#define PL_ADDS (PL_STAGE > PL_WRITE_ROWS)
+
+enum { PL_AHEAD = 24 }; // keys, whose rows are fetched early
 enum { PL_CLEAR, PL_TAKE, PL_SETTLE };
 
 // Moves a row's sums into the target.
@@ -43,8 +46,10 @@ PL_FUNCTION void pl_meet(const pl_arguments *self, i32 step, pl_sum *restrict su
                          i64 at) {
   if (step == PL_SETTLE) pl_settle(self, sums, row);
   for (i64 j = 0; step != PL_SETTLE && j < PL_WIDTH; j++) {
-    const pl_sample value = PL_AT(const pl_sample, values, at, j);
-    if (PL_STAGE == PL_WRITE_ROWS)
+    pl_sample value;
+    const void *from = &PL_AT(pl_sample, values, at, j);
+    __builtin_memcpy(&value, PL_STAGE == PL_FILL_ROWS ? &self->fill : from, sizeof value);
+    if (!PL_ADDS)
       PL_AT(pl_output, target, row, j) = (pl_output)value;
     else
       sums[row * PL_WIDTH + j] =
@@ -64,8 +69,8 @@ PL_FUNCTION void pl_follow_keys(const pl_arguments *self, i32 step, pl_sum *sums
     return;
   }
   // No branch could predict which keys are this thread's, so they are listed without one.
-  enum { BATCH = 2048, AHEAD = 24 };
-  i64 rows[BATCH + AHEAD] = {0};
+  enum { BATCH = 2048 };
+  i64 rows[BATCH + PL_AHEAD] = {0};
   u16 places[BATCH];
   for (i64 start = first; start < last; start += BATCH) {
     const i32 size = (i32)PL_LEAST(last - start, BATCH);
@@ -76,10 +81,10 @@ PL_FUNCTION void pl_follow_keys(const pl_arguments *self, i32 step, pl_sum *sums
       own += row - low < high - low;
     }
     for (i64 i = 0; i < own; i++) {
-      if (PL_STAGE == PL_WRITE_ROWS)
-        __builtin_prefetch(&PL_AT(pl_output, target, rows[i + AHEAD], 0), 1);
+      if (!PL_ADDS)
+        __builtin_prefetch(&PL_AT(pl_output, target, rows[i + PL_AHEAD], 0), 1);
       else
-        __builtin_prefetch(&sums[rows[i + AHEAD] * PL_WIDTH], 1);
+        __builtin_prefetch(&sums[rows[i + PL_AHEAD] * PL_WIDTH], 1);
       pl_meet(self, step, sums, rows[i], start + places[i]);
     }
   }
@@ -96,7 +101,32 @@ PL_FUNCTION void pl_tally(const pl_arguments *self, i64 piece) {
                  self->count * (piece + 1) / self->pieces, 0, (u64)self->rows);
 }
 
+PL_FUNCTION void pl_check(const pl_arguments *self, i64 first, i64 last) {
+  u64 signs = 0;
+  for (i64 at = first; at < last; at++) {
+    const u64 key = (u64)((const pl_key *)self->keys)[at];
+    signs |= (key - 1) | ((u64)self->rows - key);
+  }
+  if (signs >> 63) __atomic_store_n(self->has_strays, 1, __ATOMIC_RELAXED);
+}
+
+// The rows are thin, and the values dense.
+PL_FUNCTION void pl_read(const pl_arguments *self, i64 first, i64 last) {
+  const pl_key *keys = (const pl_key *)self->keys;
+  pl_output *restrict to = (pl_output *)self->values.data;
+  PL_UNROLLED_BY_4 for (i64 at = first; at < last; at++) {
+    const u64 row = (u64)keys[at] - 1;
+    if (__builtin_expect(row >= (u64)self->rows, 0))
+      return __atomic_store_n(self->has_strays, 1, __ATOMIC_RELAXED);
+    to[at] = PL_AT(pl_output, target, (i64)row, 0);
+  }
+}
+
 PL_FUNCTION void pl_work(const pl_arguments *self, i64 first, i64 last) {
+  if (PL_STAGE <= PL_READ_ROWS) {
+    first *= PL_PIECE_KEYS, last = PL_LEAST(last * PL_PIECE_KEYS, self->count);
+    return PL_STAGE == PL_CHECK_KEYS ? pl_check(self, first, last) : pl_read(self, first, last);
+  }
   if (PL_STAGE == PL_TALLY_PIECES) {
     for (i64 piece = first; piece < last; piece++) pl_tally(self, piece);
     return;
@@ -111,6 +141,6 @@ PL_FUNCTION void pl_work(const pl_arguments *self, i64 first, i64 last) {
     for (i64 i = low * PL_WIDTH; i < high * PL_WIDTH; i++) sums[i] += sums[piece * self->pitch + i];
   if (PL_STAGE == PL_ADD_TO_FEW_OF_THE_ROWS)
     pl_follow_keys(self, PL_SETTLE, sums, 0, self->count, low, high);
-  else if (PL_STAGE != PL_WRITE_ROWS)
+  else if (PL_ADDS)
     for (i64 row = low; row < high; row++) pl_settle(self, sums, row);
 }

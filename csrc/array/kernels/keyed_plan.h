@@ -1,15 +1,20 @@
-// How the host describes writing or adding to rows, in the order of their keys, to the CPU's
-// kernels.
+// How the host describes work on the rows that keys name to the CPU's kernels.
 
-// Rows are written or added to by the one item that owns them. Where they are few, each piece of
-// the keys is tallied in a table of its own, and then the tables are merged.
+// Checks and reads deal pieces of the keys to the threads. A row is written or added to by the one
+// item that owns it. Where rows are few, each piece is tallied in a table of its own instead, and
+// then the tables are merged.
 enum {
+  PL_CHECK_KEYS,
+  PL_READ_ROWS,
+  PL_FILL_ROWS,
   PL_WRITE_ROWS,
   PL_ADD_TO_ROWS,
   PL_ADD_TO_FEW_OF_THE_ROWS,
   PL_TALLY_PIECES,
   PL_MERGE_TALLIES
 };
+
+enum { PL_PIECE_KEYS = 4096 }; // of a check or a read
 
 typedef struct {
   void *data;
@@ -22,5 +27,7 @@ typedef struct {
   void *sums;               // a dense table like the target for each piece, in 64 bits
   long long rows, width, count;
   long long owners, pieces;
-  long long pitch; // of the tables
+  unsigned long long fill; // an element's bytes
+  int *has_strays;         // is set if a key is out of range
+  long long pitch;         // of the tables
 } pl_arguments;
