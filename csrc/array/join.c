@@ -1,6 +1,10 @@
 #include "array/join.h"
 
+#include "array/queued.h"
+#include "core/stats.h"
 #include "core/util.h"
+
+#include <string.h>
 
 // A view that holds no reference.
 static pl_array piece(const pl_array *array, int axis, int64_t first, int64_t count, int64_t step) {
@@ -35,6 +39,22 @@ static pl_status check_parts(const char *what, pl_array *const *parts, int count
   return PL_OK;
 }
 
+// Fills a place in a new, dense array. A few runs are copied sooner than a kernel is planned.
+static pl_status put_part(pl_array *place, pl_array *part, int axis) {
+  enum { MOST_RUNS = 128, MOST_BYTES = 64 << 10 };
+  int64_t runs = 1, bytes = pl_array_bytes(place);
+  for (int i = 0; i < axis; i++) runs *= place->layout.shape.extent[i];
+  if (axis == 0 || runs > MOST_RUNS || bytes == 0 || bytes > MOST_BYTES || part->pending ||
+      part->dtype != place->dtype || !pl_layout_is_dense(&part->layout) ||
+      !place->device->addressable || pl_uses_queues())
+    return pl_array_assign(place, part);
+  int64_t run = bytes / runs, pitch = place->layout.stride[axis - 1] * pl_dtype_size(place->dtype);
+  char *to = pl_array_data(place), *from = pl_array_data(part);
+  for (int64_t i = 0; i < runs; i++) memcpy(to + i * pitch, from + i * run, (size_t)run);
+  pl_count(PL_BYTES_MOVED, 2 * bytes);
+  return PL_OK;
+}
+
 pl_status pl_array_concat(pl_array *out, pl_array *const *parts, int count, int axis) {
   pl_dtype dtype;
   PL_TRY(check_parts("concat", parts, count, axis, &dtype));
@@ -46,7 +66,7 @@ pl_status pl_array_concat(pl_array *out, pl_array *const *parts, int count, int 
   for (int64_t i = 0, at = 0; i < count && status == PL_OK; i++) {
     pl_array place = piece(out, axis, at, parts[i]->layout.shape.extent[axis], 1);
     at += place.layout.shape.extent[axis];
-    status = pl_array_assign(&place, parts[i]);
+    status = put_part(&place, parts[i], axis);
   }
   return release_on_failure(out, status);
 }

@@ -1,6 +1,7 @@
 #include "array/scan.h"
 
 #include "array/reducers.h"
+#include "core/util.h"
 
 // A state starts with the `fields` of what joins the elements. A segmented scan's next says whether
 // it has met a head. An exclusive scan's last are a copy of the first, from before the element.
@@ -132,7 +133,18 @@ static pl_recipe recipe_of(const pl_scan *scan, pl_dtype input, int64_t length) 
   return pl_recipe_for(scan->reducer, input, length);
 }
 
-static pl_status run_kernel(pl_array *out, pl_node *pair, const pl_scan *scan) {
+// Whether the CPU would fetch a cache line for each element of some large input.
+static bool reads_crosswise(const pl_job *job) {
+  enum { CACHED = 1 << 16, LINE = 64 };
+  if (job->axes < 2 || pl_job_points(job, 0, job->axes) < CACHED) return false;
+  const pl_axis *along = &job->axis[(pl_job_scans_across(job) ? job->kept : job->axes) - 1];
+  for (int k = PL_FIRST_INPUT; k < job->operands && along->extent >= LINE; k++)
+    if (pl_abs(along->stride[k]) * pl_dtype_size(job->type[k]) >= LINE) return true;
+  return false;
+}
+
+// If `is_crosswise` is not NULL, it may set that in place of running.
+static pl_status run_kernel(pl_array *out, pl_node *pair, const pl_scan *scan, bool *is_crosswise) {
   const pl_shape *shape = &out->layout.shape;
   pl_planner planner;
   pl_job *job = &planner.job;
@@ -145,6 +157,11 @@ static pl_status run_kernel(pl_array *out, pl_node *pair, const pl_scan *scan) {
   pl_plan_pair(&planner, pair, values);
   job->in_turn = true;
   pl_job_simplify(job);
+  if (is_crosswise && reads_crosswise(job)) {
+    *is_crosswise = true;
+    pl_ir_release(&job->ir);
+    return PL_OK;
+  }
 
   int64_t length = pl_job_points(job, job->kept, job->axes);
   emitter self = {&planner, &job->ir, scan,
@@ -170,6 +187,24 @@ static pl_dtype result_type(const pl_scan *scan, pl_dtype input) {
   return pl_is_float(input) ? input : scan->type;
 }
 
+static pl_status scan_into(pl_array *out, pl_array *array, const pl_scan *scan,
+                           bool *is_crosswise) {
+  pl_node *pair;
+  PL_TRY(pl_node_pair(&pair, &array->layout.shape, array, scan->heads));
+  pl_status status = run_kernel(out, pair, scan, is_crosswise);
+  pl_node_release(pair);
+  return status;
+}
+
+// A map turns transposed inputs a tile at a time, which more than pays for the pass that it adds.
+static pl_status scan_a_copy(pl_array *out, pl_array *array, const pl_scan *scan) {
+  pl_array dense = {0};
+  PL_TRY(pl_array_copy(&dense, array, array->device));
+  pl_status status = scan_into(out, &dense, scan, NULL);
+  pl_array_release(&dense);
+  return status;
+}
+
 pl_status pl_array_scan(pl_array *out, pl_array *array, const pl_scan *scan) {
   const pl_shape *shape = &array->layout.shape;
   if (scan->heads) {
@@ -177,11 +212,10 @@ pl_status pl_array_scan(pl_array *out, pl_array *array, const pl_scan *scan) {
     PL_TRY(pl_same_device(array->device, scan->heads->device));
     PL_TRY(pl_layout_broadcast(&spread, shape));
   }
-  pl_node *pair;
-  PL_TRY(pl_node_pair(&pair, shape, array, scan->heads));
-  pl_status status = pl_array_new(out, array->device, result_type(scan, array->dtype), shape);
-  if (status == PL_OK) status = run_kernel(out, pair, scan);
-  pl_node_release(pair);
+  PL_TRY(pl_array_new(out, array->device, result_type(scan, array->dtype), shape));
+  bool is_crosswise = false;
+  pl_status status = scan_into(out, array, scan, array->device->addressable ? &is_crosswise : NULL);
+  if (is_crosswise) status = scan_a_copy(out, array, scan);
   if (status != PL_OK)
     pl_array_release(out);
   else if (scan->axis == PL_ALL_AXES)

@@ -31,24 +31,34 @@ typedef i32 pl_halves __attribute__((vector_size(PL_VECTOR_BYTES)));
 #endif
 enum { PL_LANES = sizeof(pl_lanes) / sizeof(u64) };
 
-// Gives the words of PL_LANES blocks.
+// A round must wait for the one before it, so the CPU does those of several vectors side by side.
+enum { PL_CHAINS = PL_GPU ? 1 : 2 };
+
+// Gives the words of PL_CHAINS * PL_LANES blocks.
 PL_FUNCTION void pl_philox(const pl_arguments *plan, i64 index, u32 *word) {
   const pl_lanes zero = {0};
-  pl_lanes a;
-  PL_REPEAT(i, PL_LANES) PL_LANE(a, i) = (u64)i;
-  a += plan->position + (u64)index;
-  pl_lanes b = a >> 32, c = zero + plan->stream, d = c >> 32;
-  PL_REPEAT(round, 10) {
-    const pl_lanes first = PL_WIDE_PRODUCT(a, 0xD2511F53u),
-                   second = PL_WIDE_PRODUCT(c, 0xCD9E8D57u);
-    a = second >> 32 ^ b ^ (u64)((u32)plan->seed + (u32)round * 0x9E3779B9u);
-    c = first >> 32 ^ d ^ (u64)((u32)(plan->seed >> 32) + (u32)round * 0xBB67AE85u);
-    b = second, d = first;
+  pl_lanes a[PL_CHAINS], b[PL_CHAINS], c[PL_CHAINS], d[PL_CHAINS];
+  PL_REPEAT(k, PL_CHAINS) {
+    PL_REPEAT(i, PL_LANES) PL_LANE(a[k], i) = (u64)(k * PL_LANES + i);
+    a[k] += plan->position + (u64)index;
+    b[k] = a[k] >> 32, c[k] = zero + plan->stream, d[k] = c[k] >> 32;
   }
-  const pl_lanes low = (a & 0xffffffffu) | b << 32, high = (c & 0xffffffffu) | d << 32;
-  PL_REPEAT(i, PL_LANES) {
-    const u64 block[] = {PL_LANE(low, i), PL_LANE(high, i)};
-    memcpy(word + i * PL_BLOCK_WORDS, block, sizeof block);
+  PL_REPEAT(round, 10) {
+    PL_REPEAT(k, PL_CHAINS) {
+      const pl_lanes first = PL_WIDE_PRODUCT(a[k], 0xD2511F53u),
+                     second = PL_WIDE_PRODUCT(c[k], 0xCD9E8D57u);
+      a[k] = second >> 32 ^ b[k] ^ (u64)((u32)plan->seed + (u32)round * 0x9E3779B9u);
+      c[k] = first >> 32 ^ d[k] ^ (u64)((u32)(plan->seed >> 32) + (u32)round * 0xBB67AE85u);
+      b[k] = second, d[k] = first;
+    }
+  }
+  PL_REPEAT(k, PL_CHAINS) {
+    const pl_lanes low = (a[k] & 0xffffffffu) | b[k] << 32,
+                   high = (c[k] & 0xffffffffu) | d[k] << 32;
+    PL_REPEAT(i, PL_LANES) {
+      const u64 block[] = {PL_LANE(low, i), PL_LANE(high, i)};
+      memcpy(word + (k * PL_LANES + i) * PL_BLOCK_WORDS, block, sizeof block);
+    }
   }
 }
 
@@ -123,7 +133,7 @@ typedef struct {
 PL_FUNCTION void pl_draw(const pl_arguments *plan, i64 batch, pl_output *to) {
   enum { STEP = PL_DISTRIBUTION == PL_NORMAL ? 2 : 1 };
   u32 words[PL_BATCH * PL_WORDS];
-  for (int i = 0; i < PL_BATCH_BLOCKS; i += PL_LANES)
+  for (int i = 0; i < PL_BATCH_BLOCKS; i += PL_CHAINS * PL_LANES)
     pl_philox(plan, batch * PL_BATCH_BLOCKS + i, words + i * PL_BLOCK_WORDS);
   PL_SURELY_VECTOR for (int i = 0; i < PL_BATCH; i += STEP) {
     const u32 *word = words + i * PL_WORDS;
