@@ -190,6 +190,14 @@ support.each_device(function(device)
       )
     end)
 
+    it("lose nothing at the ends of the range, and give a NaN that has no sign", function()
+      local a = par.array { { 5e-324, 5e-324 }, { 1.7e308, 1.7e308 }, { 1, NAN }, { 1, -NAN } }
+      for row, text in ipairs { tostring(5e-324), "1.7e+308", "nan", "nan" } do
+        assert.equal(text, tostring(a[row]:median()))
+        assert.equal(text, tostring(a:median(2)[row]))
+      end
+    end)
+
     it("take NaN, infinities and no elements", function()
       local a = par.array({ { 1, NAN, 2 }, { 1, 2, math.huge } }, "f32")
       local values = a:quantile(0.625, 2)
@@ -266,7 +274,85 @@ support.each_device(function(device)
   end)
 end)
 
+describe("long rows on the CPU", function()
+  before_each(function()
+    par.use "cpu"
+    math.randomseed(6)
+  end)
+
+  -- One that is sorted, stable and a permutation is the only answer, and is quick to recognise.
+  local function check_order(a, descending)
+    local options = { descending = descending }
+    local values, order, seen = a:totable(), a:argsort(options), {}
+    assert.is_true(a[order]:tobytes() == a:sort(options):tobytes())
+    order = order:totable()
+    for place, i in ipairs(order) do
+      local j = order[place + 1]
+      local is_ordered = not j
+        or precedes(values[i], values[j], descending)
+        or i < j and not precedes(values[j], values[i], descending)
+      if seen[i] or not is_ordered then
+        error(("%s: place %d has element %d"):format(a.dtype, place, i))
+      end
+      seen[i] = true
+    end
+  end
+
+  it("are dealt into buckets, however their keys lie", function()
+    check_order(random_rows(1, 140001, "f32")[1], true)
+    for _, element in ipairs {
+      random_element,
+      function() -- clusters, whose keys tie in their leading bits
+        return math.random(40) << 50 | math.random(3) << 25 | math.random(1000)
+      end,
+      function() -- outliers that a sample misses
+        return math.random(20000) == 1 and math.random(0) or math.random(1 << 20)
+      end,
+      function() -- mostly one value
+        return math.random(4) == 1 and math.random(0) or 7
+      end,
+    } do
+      check_order(random_rows(1, 50001, "i64", element)[1], false)
+    end
+    check_sorts(random_rows(2, 41000, "i64"), true)
+  end)
+
+  it("give quantiles from the elements near them, also where a sample misleads", function()
+    local length = 27001 -- so that every 31st is sampled
+    for _, element in ipairs {
+      function()
+        return math.random()
+      end,
+      function()
+        return math.random(3)
+      end,
+      function(i)
+        return i % 31 == 1 and -i or i
+      end,
+    } do
+      local values = {}
+      for i = 1, length do
+        values[i] = element(i)
+      end
+      local a = par.array(values, "f64")
+      table.sort(values)
+      assert.same(
+        { values[1], values[6751], values[13501], values[length] },
+        a:quantile({ 0, 0.25, 0.5, 1 }):totable()
+      )
+      a[2] = NAN
+      assert.equal("nan", tostring(a:median()))
+    end
+  end)
+end)
+
 describe("sorting", function()
+  it("cites the line of a tail call", function()
+    support.fails(function()
+      return par.array({ -1 }):bincount()
+    end, ":" .. debug.getinfo(1, "l").currentline - 1 .. ":")
+  end)
+
   it("says what is wrong with its arguments", function()
     support.fails_each({ a = par.zeros({ 2, 3 }, "f32", "cpu") }, {
       ["par.sort { 2, 1 }"] = "sort: expected an array",
@@ -274,6 +360,8 @@ describe("sorting", function()
       ["a:topk(4)"] = "k: expected 0 to 3, got 4",
       ["a:quantile(50)"] = "quantile: expected a number from 0 to 1",
       ["a:quantile()"] = "quantile: expected a number from 0 to 1",
+      ["a:quantile { 0.5, nil, 1 }"] = "quantile: expected a list, got a table with the key 3",
+      ["a:sort(math.max)"] = "sort: expected an axis or options, got a function",
       ["a:median { 1, -2 }"] = "axis 1 is named twice",
       ["a:median(3)"] = "axis 3 is out of range",
       ["a:unique { counts = 1 }"] = "counts: expected true or false",

@@ -40,7 +40,8 @@ static void apply_range(lua_State *L, pl_layout *layout, int at, int axis) {
 static void apply_table(lua_State *L, pl_layout *layout, pl_picks *picks) {
   int ndim = layout->shape.ndim, count = pl_check_list(L, 2, "index", PL_MAX_DIMS);
   if (count > ndim)
-    pl_error(L, "index: expected at most %d entries, one an axis, got %d", ndim, count);
+    pl_error(L, "index: expected at most %d entries, one an axis, got %d%s", ndim, count,
+             ndim == 1 ? "; write a[{{first, last}}] for a range, or a[par.array{...}]" : "");
   for (int axis = 0, at = 0; axis < count; axis++) {
     int type = lua_rawgeti(L, 2, axis + 1);
     if (type == LUA_TTABLE) {

@@ -41,7 +41,8 @@ static int cumprod(lua_State *L) { return accumulate(L, "cumprod", PL_PROD); }
 
 int pl_scan_with(lua_State *L) {
   pl_check_lua_function(L, 1, "scan");
-  pl_array *array = pl_check_array(L, 3, "scan");
+  pl_array *array = pl_test_array(L, 3);
+  if (!array) pl_expected(L, 3, "scan", "an array third, as in par.scan(fn, start, a)");
   pl_scan scan = {0};
   bool single = pl_opt_single(L, check_scan(L, 3, known, &scan)), has_start = !lua_isnil(L, 2);
   if (scan.exclusive && !has_start)

@@ -134,7 +134,7 @@ void pl_add_selection(lua_State *L) {
   luaL_setfuncs(L, methods, 0);
 }
 
-// ---- For scatter.lua
+// ---- For scatter.lua and statistics.lua
 
 // Takes an array and a type, and gives a new one of its shape whose elements are not set.
 static int unset_like(lua_State *L) {
@@ -156,8 +156,14 @@ static int as_signed(lua_State *L) {
   return 1;
 }
 
+static int is_recording(lua_State *L) {
+  lua_pushboolean(L, pl_is_recording());
+  return 1;
+}
+
 int pl_open_selection(lua_State *L) {
-  static const luaL_Reg functions[] = {{"unset_like", unset_like}, {"as_signed", as_signed}, {0}};
+  static const luaL_Reg functions[] = {
+      {"unset_like", unset_like}, {"as_signed", as_signed}, {"is_recording", is_recording}, {0}};
   luaL_newlib(L, functions);
   return 1;
 }

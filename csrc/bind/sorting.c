@@ -21,6 +21,11 @@ static request check_request(lua_State *L, const char *name, int index, const ch
   pl_array *array = pl_check_array(L, 1, name);
   int ndim = array->layout.shape.ndim;
   if (ndim == 0) pl_error(L, "%s: expected an array with an axis, got one with none", name);
+  if (lua_isfunction(L, index))
+    pl_error(L,
+             "%s: expected an axis or options, got a function; to order by a key, write "
+             "a[keys:argsort()]",
+             name);
   int options = lua_istable(L, index) && lua_isnil(L, index + 1) ? index : index + 1;
   int axis = options == index || lua_isnil(L, index) ? ndim - 1 : pl_check_axis(L, index, ndim);
   pl_check_options(L, options, (const char *const[]){option, NULL});

@@ -1,11 +1,17 @@
 -- Medians, quantiles, distinct values and their counts.
 local core = require "parlua.core"
+local native = core.open_selection()
 
 local op, make = core.methods, core.functions
 local statistics = {}
 
 local MAX_BINS = 1 << 30
 local NO_OPTIONS = {}
+local ALL_BUT_FIRST, ALL_BUT_LAST = { { 2, -1 } }, { { 1, -2 } }
+local NAN = math.abs(0 / 0) -- whose sign is clear, so that it prints as "nan"
+
+-- A few quantiles of so many elements are found sooner by narrowing them down than by a sort.
+local LONG_ON_CPU, LONG_ON_GPU, FEW_QUANTILES = 1 << 14, 1 << 21, 5
 
 ---@param a any
 ---@param name string
@@ -28,17 +34,28 @@ local function check_switch(options, name)
   return value == true
 end
 
+---@param key any
+---@param list table
+---@param name string
+local function check_list_key(key, list, name)
+  if math.type(key) ~= "integer" or key < 1 or key > 1 and list[key - 1] == nil then
+    core.raise(
+      ("%s: expected a list, got a table with the key %s"):format(name, core.describe(key))
+    )
+  end
+end
+
 ---The set of the axes that are named, counted from 1.
 ---@param axes any
 ---@param ndim integer
 ---@return table<integer, boolean>
 local function check_axes(axes, ndim)
   local named = {}
-  for key, given in pairs(type(axes) == "table" and axes or { axes }) do
+  axes = type(axes) == "table" and axes or { axes }
+  for key, given in pairs(axes) do
+    check_list_key(key, axes, "axes")
     local axis = type(given) == "number" and math.tointeger(given)
-    if math.type(key) ~= "integer" then
-      core.raise("axes: expected a list, got a table with the key " .. core.describe(key))
-    elseif not axis then
+    if not axis then
       core.expected(given, "axis", "a whole number")
     elseif axis == 0 or axis > ndim or axis < -ndim then
       core.raise(("axis %d is out of range: the array has %d, counted from 1"):format(axis, ndim))
@@ -73,34 +90,97 @@ local function as_rows(a, axes, keeps_dims)
   return (named and a:transpose(order) or a):reshape { rows, length }, shape
 end
 
----The quantile of each sorted row.
----@param sorted parlua.Array
+---par.where, for Lua values too.
+---@return any
+local function choose(condition, a, b)
+  if type(condition) == "boolean" then
+    return condition and a or b
+  end
+  return op.where(condition, a, b)
+end
+
+---The quantile of so many sorted elements, which are numbers, or arrays with one for each row.
+---@param element fun(rank: integer): any
+---@param length integer
+---@param q number
+---@return any
+local function interpolate(element, length, q)
+  local below, t = math.modf(q * (length - 1))
+  local value = element(below + 1)
+  if t > 0 then
+    local low, high = value, element(below + 2)
+    -- These forms are exact between equals, but may overflow on the way.
+    value = t == 0.5 and (low + high) * t
+      or t < 0.5 and low + (high - low) * t
+      or high - (high - low) * (1 - t)
+    value = choose(op.isfinite(value), value, low * (1 - t) + high * t)
+  end
+  return value
+end
+
+---@param sorted parlua.Array rows
 ---@param q number
 ---@param dtype parlua.Dtype
 ---@return parlua.Array
-local function interpolate(sorted, q, dtype)
+local function of_each_row(sorted, q, dtype)
   local length = sorted.shape[2]
   if length == 0 then
-    return make.full(#sorted, 0 / 0, dtype, sorted.device)
+    return make.full(#sorted, NAN, dtype, sorted.device)
   end
   local function column(index)
     local view = sorted[{ {}, index }]
     return view.dtype == dtype and view or view:astype(dtype)
   end
-  local below, t = math.modf(q * (length - 1))
-  local value = column(below + 1)
-  if t > 0 then
-    local low, high = value, column(below + 2)
-    value = low * (1 - t) + high * t
-    if t ~= 0.5 then
-      -- This form is exact between equals, but cannot take an infinite step.
-      local step = high - low
-      value =
-        op.where(op.isfinite(step), t < 0.5 and low + step * t or high - step * (1 - t), value)
-    end
+  local value = interpolate(column, length, q)
+  return op.where(op.isnan(column(length)) | op.isnan(value), NAN, value)
+end
+
+---Sorts the elements that a sample puts near the quantile, and any NaN. Gives nothing if it misled.
+---@param list parlua.Array
+---@param q number
+---@return parlua.Array? sorted
+---@return integer? skipped how many elements precede those
+local function sort_near(list, q)
+  local length = #list
+  local sample = list[{ { 1, length, math.floor(length ^ (1 / 3)) | 1 } }]:sort()
+  local margin = 2 * math.sqrt(#sample) -- four standard deviations at least
+  local first, last = math.floor(q * #sample - margin), math.ceil(q * #sample + margin)
+  local is_below = first >= 1 and list:lt(sample[{ { first, first } }])
+  local is_above = last <= #sample and list:gt(sample[{ { last, last } }])
+  local skipped = is_below and is_below:sum() or 0
+  local near = list[~(is_below and is_above and is_below | is_above or is_below or is_above)]
+  local rank = q * (length - 1)
+  if skipped <= math.floor(rank) and math.ceil(rank) < skipped + #near then
+    return near:sort(), skipped
   end
-  local last = column(length)
-  return op.where(op.isnan(last), last, value)
+end
+
+---The quantiles of all the elements, as Lua numbers.
+---@param a parlua.Array
+---@param fractions number[]
+---@return number[]
+local function of_whole(a, fractions)
+  local length, values, whole = a.size, {}, nil
+  local list = a.ndim == 1 and a or a:reshape { length }
+  local narrows = length >= (a.device == "cpu" and LONG_ON_CPU or LONG_ON_GPU)
+    and #fractions <= FEW_QUANTILES
+  for i, q in ipairs(fractions) do
+    local sorted, skipped
+    if narrows and not whole then
+      sorted, skipped = sort_near(list, q)
+    end
+    whole = whole or not sorted and list:sort()
+    sorted, skipped = sorted or whole, skipped or 0
+    local function element(rank)
+      local value = sorted[rank - skipped]
+      return value == true and 1.0 or value and value * 1.0 or 0.0
+    end
+    local last = length > 0 and element(skipped + #sorted) or NAN
+    local value = last == last and interpolate(element, length, q) or NAN
+    value = a.dtype == "f32" and ("f"):unpack(("f"):pack(value)) or value
+    values[i] = value == value and value or NAN
+  end
+  return values
 end
 
 ---@param q any
@@ -119,22 +199,31 @@ function statistics.quantile(a, q, axes, options)
   check_array(a, "quantile")
   q = core.is_array(q) and q:totable() or q
   local is_list = type(q) == "table" and (#q > 0 or next(q) == nil)
-  for _, fraction in pairs(is_list and q or { q or false }) do
-    check_fraction(fraction or q)
+  if is_list then
+    for key, fraction in pairs(q) do
+      check_list_key(key, q, "quantile")
+      check_fraction(fraction)
+    end
+  else
+    check_fraction(q)
   end
   if type(axes) == "table" and #axes == 0 and options == nil then
     axes, options = nil, axes
   end
   local keeps_dims = check_switch(options, "keepdims")
+  local dtype = a.dtype == "f32" and "f32" or "f64"
+  if axes == nil and not keeps_dims and not (is_list and native.is_recording()) then
+    local values = of_whole(a, is_list and q or { q })
+    return is_list and make.array(values, dtype, a.device) or values[1]
+  end
   local rows, shape = as_rows(a, axes, keeps_dims)
-  local sorted, dtype = rows:sort(), a.dtype == "f32" and "f32" or "f64"
+  local sorted = rows:sort()
   if not is_list then
-    local values = interpolate(sorted, q, dtype)
-    return (axes or keeps_dims) and values:eval():reshape(shape) or values:item()
+    return of_each_row(sorted, q, dtype):eval():reshape(shape)
   end
   local values = make.zeros({ #q, #rows }, dtype, a.device)
   for i, fraction in ipairs(q) do
-    values[i] = interpolate(sorted, fraction, dtype)
+    values[i] = of_each_row(sorted, fraction, dtype)
   end
   return values:reshape { #q, table.unpack(shape) }
 end
@@ -155,11 +244,13 @@ end
 function statistics.unique(a, options)
   check_array(a, "unique")
   local wants_counts, size = check_switch(options, "counts"), a.size
-  local sorted = a:reshape({ size }):sort()
+  local sorted = (a.ndim == 1 and a or a:reshape { size }):sort()
   local is_first = make.ones(size, "bool", a.device)
   if size > 1 then
-    local earlier, later = sorted[{ { 1, -2 } }], sorted[{ { 2, -1 } }]
-    is_first[{ { 2, -1 } }] = later:ne(earlier) & earlier:eq(earlier) -- only NaN follows NaN
+    local earlier, later = sorted[ALL_BUT_LAST], sorted[ALL_BUT_FIRST]
+    local differs = later:ne(earlier)
+    -- Only NaN follows NaN.
+    is_first[ALL_BUT_FIRST] = a.dtype:find "^f" and differs & earlier:eq(earlier) or differs
   end
   local values = sorted[is_first]
   if not wants_counts then
@@ -168,7 +259,7 @@ function statistics.unique(a, options)
   local starts = is_first:nonzero()
   local ends = make.full(#starts, size + 1, "i64", a.device)
   if #starts > 1 then
-    ends[{ { 1, -2 } }] = starts[{ { 2, -1 } }]
+    ends[ALL_BUT_LAST] = starts[ALL_BUT_FIRST]
   end
   return values, ends - starts
 end
