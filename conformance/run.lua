@@ -1,4 +1,4 @@
--- lua5.4 conformance/run.lua: checks real files, and the filters against other libraries.
+-- lua5.4 conformance/run.lua: checks real files, arrays and filters against other libraries.
 -- docs/building.md has the environment's variables. make passes DATA as CONFORMANCE_DATA.
 local par = require "parlua"
 
@@ -8,10 +8,7 @@ local function setting(name)
 end
 
 local data, only = setting "CONFORMANCE_DATA", setting "ONLY" or ""
-if not data then
-  io.stderr:write "conformance: expected DATA=folder, with pngsuite, orientation and photos in it\n"
-  os.exit(2)
-end
+local is_quick = setting "QUICK" == "yes"
 par.use(setting "DEVICE" or par.device())
 
 local MOST_SHOWN = 6
@@ -30,18 +27,33 @@ local function report(name, count, faults, note)
   passed, failed, since = passed + count - #faults, failed + #faults, par.clock()
 end
 
-print(
-  ("On %s. After each filter come its greatest differences from the peer."):format(par.device())
-)
-if ("files"):find(only) then
-  require "conformance.files"(data, report)
+local function chosen(cases)
+  local kept = {}
+  for _, case in ipairs(cases) do
+    kept[#kept + 1] = case.name:find(only) and case or nil
+  end
+  return kept
 end
-local cases = {}
-for _, case in ipairs((require "conformance.cases")) do
-  cases[#cases + 1] = case.name:find(only) and case or nil
+
+local function check_pictures()
+  print "After each filter come its greatest differences from the peer."
+  if ("files"):find(only) then
+    require "conformance.files"(data, report)
+  end
+  local photos = par.files(data .. "/photos/*.??g")
+  assert(#photos > 0, "expected some PNG or JPEG files in photos")
+  require "conformance.filters"(photos, chosen(require "conformance.cases"), is_quick, report)
 end
-local photos = par.files(data .. "/photos/*.??g")
-assert(#photos > 0, "expected some PNG or JPEG files in photos")
-require "conformance.filters"(photos, cases, setting "QUICK" == "yes", report)
+
+print(("On %s."):format(par.device()))
+local first, last = (setting "SEEDS" or is_quick and "1-4" or "1-66"):match "^(%d+)%-?(%d*)$"
+local seeds = { assert(tonumber(first), "SEEDS: expected a number, or a range such as 1-500") }
+seeds[2] = tonumber(last) or seeds[1]
+require "conformance.arrays"(chosen(require "conformance.operations"), seeds, is_quick, report)
+if data then
+  check_pictures()
+else
+  print "Files and filters are left out: they need DATA=folder, with pictures in it."
+end
 print(("%d passed, %d failed"):format(passed, failed))
 os.exit(passed > 0 and failed == 0)
