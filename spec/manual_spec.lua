@@ -32,7 +32,7 @@ end
 
 local LIST_EXPORTS = [[
   -- What loads or starts on first use is not there for `pairs` until then.
-  assert(par.mpi.world and par.omp.lock() and par.omp.task(os.time))
+  assert(par.mpi.world:zeros(1) and par.omp.lock() and par.omp.task(os.time))
   local owners = { par = par }
   for _, name in ipairs { "atomic", "cuda", "image", "mpi", "omp", "random" } do
     owners["par." .. name] = par[name]

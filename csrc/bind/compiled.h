@@ -87,6 +87,8 @@ void pl_opt_border(lua_State *L, int options, pl_border *border, double *fill);
 extern const luaL_Reg pl_atomic_functions[], pl_omp_functions[], pl_core_functions[];
 // The operation of an element-wise function such as par.erf, or -1.
 int pl_operation_of(lua_State *L, int index);
+// Whether it is such a function, or an operator.
+bool pl_is_elementwise(lua_State *L, int index);
 
 int pl_parallel_for(lua_State *L);
 int pl_map(lua_State *L);

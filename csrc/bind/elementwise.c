@@ -105,6 +105,10 @@ int pl_operation_of(lua_State *L, int index) {
   return (int)own->op;
 }
 
+bool pl_is_elementwise(lua_State *L, int index) {
+  return lua_tocfunction(L, index) == call_operator || pl_operation_of(L, index) >= 0;
+}
+
 static void set_closure(lua_State *L, const char *name, lua_CFunction function, pl_op op) {
   pl_context *context = pl_context_of(L);
   *(binding *)lua_newuserdatauv(L, sizeof(binding), 0) = (binding){op, context};

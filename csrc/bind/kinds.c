@@ -117,6 +117,12 @@ static int kinds_new_object(lua_State *L) {
   return 1;
 }
 
+// Whether a function that was handed over is an operator, or one such as par.sqrt.
+static int kinds_is_elementwise(lua_State *L) {
+  lua_pushboolean(L, pl_is_elementwise(L, 1));
+  return 1;
+}
+
 // (array, first, last) gives those rows, for reading, without computing the others.
 static int kinds_rows(lua_State *L) {
   pl_array *array = pl_check_array(L, 1, "rows");
@@ -159,9 +165,13 @@ int pl_push_survey(lua_State *L, pl_compiled *compiled, pl_device *device) {
 }
 
 int pl_open_kinds(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"offer", kinds_offer},        {"new_object", kinds_new_object},      {"rows", kinds_rows},
-      {"survey_map", pl_survey_map}, {"survey_stencil", pl_survey_stencil}, {0}};
+  static const luaL_Reg functions[] = {{"offer", kinds_offer},
+                                       {"new_object", kinds_new_object},
+                                       {"is_elementwise", kinds_is_elementwise},
+                                       {"rows", kinds_rows},
+                                       {"survey_map", pl_survey_map},
+                                       {"survey_stencil", pl_survey_stencil},
+                                       {0}};
   luaL_newlib(L, functions);
   return 1;
 }

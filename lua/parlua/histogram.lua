@@ -50,11 +50,11 @@ end
 
 ---@param a parlua.Array
 ---@param options? parlua.HistogramOptions
----@return parlua.Array
-function histogram.of(a, options)
-  if not core.is_array(a) then
-    core.expected(a, "histogram", "an array")
-  end
+---@return integer bins
+---@return number low
+---@return number high
+---@return boolean is_measured whether the range is that of the elements
+function histogram.binning(a, options)
   core.check_options(options, "bins", "min", "max")
   options = options or NO_OPTIONS
   local bins, low, high = options.bins, check_end(options.min, "min"), check_end(options.max, "max")
@@ -82,7 +82,17 @@ function histogram.of(a, options)
     local margin = math.max(0.5, math.abs(low + 0.0) * bins * 2 ^ -47)
     low, high, is_measured = low - margin, high + margin, false
   end
-  return native.count(a, bins, low, high, is_measured)
+  return bins, low, high, is_measured
+end
+
+---@param a parlua.Array
+---@param options? parlua.HistogramOptions
+---@return parlua.Array
+function histogram.of(a, options)
+  if not core.is_array(a) then
+    core.expected(a, "histogram", "an array")
+  end
+  return native.count(a, histogram.binning(a, options))
 end
 
 return histogram

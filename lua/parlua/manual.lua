@@ -40,6 +40,7 @@ manual.pages = {
   "levels",
   "geometry",
   "mpi",
+  "distributed",
 }
 
 ---Splits off a LuaCATS type, which has spaces only within brackets or beside `|` and `:`.

@@ -19,4 +19,10 @@ if not loaded then
 end
 
 -- A function in mpi_core.methods is a method of every communicator.
+for name in ("assemble distribute full ones zeros"):gmatch "%S+" do
+  mpi_core.methods[name] = function(...)
+    return require("parlua.distributed")[name](...)
+  end
+end
+
 return mpi_core.mpi

@@ -14,8 +14,8 @@ local function compute(values, seen)
   local found = false
   seen[values] = true
   for _, value in next, values do
-    if core.is_array(value) then
-      found = value:eval() and true
+    if core.is_array(value) or rawget(debug.getmetatable(value) or {}, "__parlua") then
+      found = core.methods.eval(value) and true
     elseif type(value) == "table" and not seen[value] then
       found = compute(value, seen) or found
     end
@@ -39,11 +39,14 @@ end
 
 --- Runs `fn` for the first time, which compiles its kernels.
 ---@param fn function
+---@return parlua.Team? team the ranks with which it works on distributed arrays
 local function warm_up(fn)
-  local before = stats().expressions
+  local before, teams = stats().expressions, package.loaded["parlua.distributed.team"] or {}
+  teams.latest = nil
   if not compute({ fn() }, {}) and stats().expressions > before and core.ends_idle() then
     core.raise("time: the function built an expression and dropped it, so it never ran; return it")
   end
+  return (package.loaded["parlua.distributed.team"] or teams).latest
 end
 
 ---@param fn function
@@ -60,11 +63,15 @@ return function(fn, options)
   elseif setup then
     setup()
   end
-  warm_up(fn)
+  local team = warm_up(fn)
   local times, deadline = {}, clock() + ENOUGH_SECONDS
   repeat
     times[#times + 1] = run_once(fn, setup)
-  until #times >= MOST_RUNS or #times >= FEWEST_RUNS and clock() >= deadline
+    local is_enough = #times >= MOST_RUNS or #times >= FEWEST_RUNS and clock() >= deadline
+    if team then
+      is_enough = team.own:allreduce(is_enough, "lor") -- or some would wait for another run
+    end
+  until is_enough
   table.sort(times)
   return times[(#times + 1) // 2]
 end
