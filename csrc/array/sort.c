@@ -157,7 +157,9 @@ static pl_status sort_on_cpu(sorting *self) {
     return sort_in_batches(self, rows);
   }
   cut(plan, pl_max(CPU_PIECE, pl_ceil_div(plan->length, PL_CPU_PIECES)));
-  if (plan->pieces <= 4 || plan->rows >= ROWS_FOR_ALL_CORES)
+  // Sharing a row among threads nearly doubles the work, unless it outgrows the cache anyway.
+  int64_t enough_rows = plan->length < WORTH_DEALING ? pl_host_threads() : ROWS_FOR_ALL_CORES;
+  if (plan->pieces <= 4 || plan->rows >= enough_rows)
     return run(self, PL_SORT_WHOLE, 1, plan->rows);
   // Between the steps of dealing the host looks at the counts, which a graph cannot record.
   bool deals =

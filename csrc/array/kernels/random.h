@@ -16,18 +16,22 @@ PL_LIBM(f32 sqrtf(f32))
 typedef u64 pl_lanes;
 #define PL_WIDE_PRODUCT(a, factor) ((u64)(u32)(a) * (factor))
 #define PL_LANE(a, i) (a)
+#define PL_ZIP(a, b, half) (half ? b : a)
 #else
 typedef u64 pl_lanes __attribute__((vector_size(PL_VECTOR_BYTES)));
 typedef i64 pl_products __attribute__((vector_size(PL_VECTOR_BYTES)));
 typedef i32 pl_halves __attribute__((vector_size(PL_VECTOR_BYTES)));
 #if PL_VECTOR_BYTES == 64
 #define PL_MULTIPLY(a, b) __builtin_ia32_pmuludq512_mask(a, b, (pl_products){0}, 0xff)
+#define PL_BY_TURNS ((pl_lanes){0, 8, 1, 9, 2, 10, 3, 11})
 #else
 #define PL_MULTIPLY __builtin_ia32_pmuludq256
+#define PL_BY_TURNS ((pl_lanes){0, 4, 1, 5})
 #endif
 #define PL_WIDE_PRODUCT(a, factor)                                                                 \
   (pl_lanes) PL_MULTIPLY((pl_halves)(a), (pl_halves)((pl_lanes){0} + (factor)))
 #define PL_LANE(a, i) (a)[i]
+#define PL_ZIP(a, b, half) __builtin_shuffle(a, b, PL_BY_TURNS + half * PL_LANES / 2)
 #endif
 enum { PL_LANES = sizeof(pl_lanes) / sizeof(u64) };
 
@@ -55,10 +59,8 @@ PL_FUNCTION void pl_philox(const pl_arguments *plan, i64 index, u32 *word) {
   PL_REPEAT(k, PL_CHAINS) {
     const pl_lanes low = (a[k] & 0xffffffffu) | b[k] << 32,
                    high = (c[k] & 0xffffffffu) | d[k] << 32;
-    PL_REPEAT(i, PL_LANES) {
-      const u64 block[] = {PL_LANE(low, i), PL_LANE(high, i)};
-      memcpy(word + (k * PL_LANES + i) * PL_BLOCK_WORDS, block, sizeof block);
-    }
+    const pl_lanes blocks[] = {PL_ZIP(low, high, 0), PL_ZIP(low, high, 1)};
+    memcpy(word + k * PL_LANES * PL_BLOCK_WORDS, blocks, sizeof blocks);
   }
 }
 
@@ -66,7 +68,15 @@ PL_FUNCTION void pl_philox(const pl_arguments *plan, i64 index, u32 *word) {
 // convert 64 bits.
 PL_FUNCTION pl_real pl_fraction(const u32 *word) {
   if (PL_WORDS == 1) return (pl_real)(i32)(word[0] >> 8) * 0x1p-24f;
-  return (pl_real)((i32)(word[1] >> 1) * 0x1p-31 + (i32)(word[0] >> 10) * 0x1p-53);
+  if (PL_GPU) return (pl_real)((i32)(word[1] >> 1) * 0x1p-31 + (i32)(word[0] >> 10) * 0x1p-53);
+  // The CPU keeps the words in their lanes, by making the parts the last bits of 2^21 and of 1/2.
+  u64 both;
+  f64 first, second;
+  memcpy(&both, word, sizeof both);
+  const u64 high = both >> 33 | 0x414ull << 52, low = (both & 0xffffffffu) >> 10 | 0x3feull << 52;
+  memcpy(&first, &high, sizeof high);
+  memcpy(&second, &low, sizeof low);
+  return (pl_real)(first - (0x1p21 + 0.5) + second);
 }
 
 // The words as a fraction of the range. They have 32 bits to spare unless that is a power of two.

@@ -54,11 +54,15 @@ PL_FUNCTION void pl_sort_batch(const pl_arguments *self, i64 item) {
   i32 padded = PL_GROUP, depth = PL_MOST((i32)PL_GROUP, (i32)PL_LANES);
   while (padded < length) padded *= 2;
   while (depth * PL_LANES < rows * padded) depth *= 2;
-  for (i32 i = 0; i < depth * PL_LANES; i++) words[i] = PL_LAST_WORD;
+  // It does not matter where each word starts, if all are one row's.
+  const i32 is_alone = padded == depth * PL_LANES;
+  pl_word *start = is_alone ? (pl_word *)lanes : words;
+  for (i32 i = is_alone ? length : 0; i < depth * PL_LANES; i++) start[i] = PL_LAST_WORD;
   for (i32 r = 0; r < rows; r++)
-    pl_encode(words + r * padded, (const pl_sample *)self->from + (first + r) * length, length,
+    pl_encode(start + r * padded, (const pl_sample *)self->from + (first + r) * length, length,
               pl_flip(self));
-  for (i32 v = 0; v < depth; v += PL_LANES) pl_turn_words(lanes[v], PL_LANES, words + v, depth);
+  for (i32 v = 0; !is_alone && v < depth; v += PL_LANES)
+    pl_turn_words(lanes[v], PL_LANES, words + v, depth);
   pl_run_network(lanes, depth, padded);
   for (i32 v = 0; v < depth; v += PL_LANES) pl_turn_words(words + v, depth, lanes[v], PL_LANES);
   for (i32 r = 0; r < rows; r++)

@@ -50,13 +50,19 @@ PL_FUNCTION void pl_steps_in_groups(pl_word (*words)[PL_LANES], i32 depth, i32 g
     for (i32 v = block; v < block + gap; v++) pl_steps_in_group(words + v, gap, is_first);
 }
 
-PL_FUNCTION pl_words pl_from_lanes(pl_words words, pl_words lanes) {
+// The second vector's lanes are numbered after the first's.
+PL_FUNCTION pl_words pl_from_both(pl_words first, pl_words second, pl_words lanes) {
 #ifdef __clang__
-  PL_REPEAT(lane, PL_LANES) lanes[lane] = words[lanes[lane]];
+  PL_REPEAT(lane, PL_LANES)
+    lanes[lane] = (lanes[lane] < PL_LANES ? first : second)[lanes[lane] % PL_LANES];
   return lanes;
 #else
-  return __builtin_shuffle(words, lanes);
+  return __builtin_shuffle(first, second, lanes);
 #endif
+}
+
+PL_FUNCTION pl_words pl_from_lanes(pl_words words, pl_words lanes) {
+  return pl_from_both(words, words, lanes);
 }
 
 // Transposes a square of words.
@@ -68,10 +74,10 @@ PL_FUNCTION void pl_turn_words(pl_word *to, i32 to_pitch, const pl_word *from, i
     const i32 gap = 1 << round;
     PL_REPEAT(i, PL_LANES) {
       if (i & gap) continue;
-      const pl_words change =
-          (pl_from_lanes(row[i], lanes ^ gap) ^ row[i ^ gap]) & ((lanes & gap) == 0);
-      row[i] ^= pl_from_lanes(change, lanes ^ gap);
-      row[i ^ gap] ^= change;
+      const pl_words upper = row[i], lower = row[i ^ gap];
+      const pl_words picks = lanes + (((lanes & gap) != 0) & (PL_LANES - gap));
+      row[i] = pl_from_both(upper, lower, picks);
+      row[i ^ gap] = pl_from_both(upper, lower, picks + gap);
     }
   }
   PL_REPEAT(i, PL_LANES) *(pl_words *)(to + i * to_pitch) = row[i];
