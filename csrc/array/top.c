@@ -7,12 +7,16 @@
 
 PL_EMBED(pl_top_plan_text, "array/kernels/top_plan.h");
 PL_EMBED(pl_top_text, "array/kernels/top.h");
+PL_EMBED(pl_top_few_text, "array/kernels/top_few.h");
 
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_keys_text, pl_top_plan_text, pl_top_text),
                                  PL_SCRIPT_SETTINGS("PL_STAGE")};
+static const pl_script few_script = {
+    PL_SCRIPT_TEXTS(pl_keys_text, pl_top_plan_text, pl_top_few_text), PL_SCRIPT_SETTINGS(NULL)};
 
 enum {
   WORTH_NARROWING = 16384, // elements in all
+  ONE_THREADS_ROW = 1 << 17,
   SHORTEST_SHIFT = 3,
   LONGEST_SHIFT = 12,
   ITEM_ELEMENTS = 4096,
@@ -57,10 +61,35 @@ static pl_status copy_start(pl_array *out, pl_array *whole, int64_t k) {
   return pl_array_copy(out, whole, whole->device);
 }
 
+static pl_status find_few(topping *self, pl_array *values, pl_array *indices, pl_array *input) {
+  pl_array *rows = &self->array[ROWS];
+  pl_arguments *plan = &self->plan;
+  pl_shape shape = input->layout.shape;
+  shape.extent[shape.ndim - 1] = plan->k;
+  PL_TRY(pl_dense_as(rows, input, input->dtype));
+  PL_TRY(pl_array_new(values, input->device, input->dtype, &shape));
+  PL_TRY(pl_array_new(indices, input->device, PL_I64, &shape));
+  plan->from = pl_array_data(rows);
+  plan->to = pl_array_data(values);
+  plan->indices = pl_array_data(indices);
+  pl_script_call call = {&few_script,
+                         {input->dtype, input->dtype},
+                         plan,
+                         sizeof *plan,
+                         pl_array_size(input) / plan->length,
+                         16 * (double)pl_array_size(input),
+                         {rows},
+                         {values, indices}};
+  return pl_script_run(input->device, &call);
+}
+
 static pl_status find_top(topping *self, pl_array *values, pl_array *indices, pl_array *input) {
   pl_array *array = self->array;
   pl_arguments *plan = &self->plan;
   int64_t k = plan->k, runs_for_each = plan->length / pl_max(k, 1);
+  if (input->device->addressable && k > 0 && k <= PL_STRANDS && runs_for_each >= 8 &&
+      plan->length <= ONE_THREADS_ROW)
+    return find_few(self, values, indices, input);
   // The runs' bests and the gathered elements are then about as many.
   while (plan->shift < LONGEST_SHIFT && runs_for_each >> 2 * (plan->shift + 1)) plan->shift++;
   if (k == 0 || plan->shift < SHORTEST_SHIFT || pl_array_size(input) < WORTH_NARROWING) {

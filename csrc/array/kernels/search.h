@@ -32,8 +32,34 @@ PL_FUNCTION void pl_search(const pl_arguments *self, i64 first) {
   }
 }
 
+// The CPU compares numbers sooner than it makes keys of them. A NaN in the list comes after them
+// as it should. Returns whether all the values were numbers.
+PL_FUNCTION i32 pl_search_numbers(const pl_arguments *self, i64 first) {
+  enum { AT_ONCE = 8 }; // whose places stay in registers
+  const pl_entry *list = (const pl_entry *)self->list;
+  const pl_sample *values = (const pl_sample *)self->values + first;
+  i32 has_nan = 0;
+  for (i32 start = 0; start < PL_AT_ONCE; start += AT_ONCE) {
+    i64 low[AT_ONCE] = {0};
+    for (i64 left = self->length + 1; left > 1; left -= left / 2) {
+      const i64 half = left / 2;
+      PL_REPEAT(i, AT_ONCE) {
+        const pl_sample entry = (pl_sample)list[low[i] + half - 1], value = values[start + i];
+        low[i] += half & -(i64)(PL_RIGHT ? entry <= value : entry < value);
+      }
+    }
+    PL_REPEAT(i, AT_ONCE) {
+      self->places[first + start + i] = low[i] + 1;
+      has_nan |= values[start + i] != values[start + i];
+    }
+  }
+  return !has_nan;
+}
+
 PL_FUNCTION void pl_work(const pl_arguments *self, i64 first, i64 last) {
   const i64 end = PL_LEAST(last * PL_ITEM_VALUES, self->count);
-  for (i64 at = first * PL_ITEM_VALUES + PL_MEMBER; at < end; at += PL_AT_ONCE * PL_TEAM)
-    pl_search(self, at);
+  for (i64 at = first * PL_ITEM_VALUES + PL_MEMBER; at < end; at += PL_AT_ONCE * PL_TEAM) {
+    const i32 is_plain = !PL_GPU && self->stride == 1 && at + PL_AT_ONCE <= end;
+    if (!is_plain || !pl_search_numbers(self, at)) pl_search(self, at);
+  }
 }
