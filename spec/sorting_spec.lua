@@ -167,9 +167,10 @@ support.each_device(function(device)
       local a = random_rows(4, 9001, "f32")
       a[2], a[3] = NAN, par.range(1, 9001)
       a[2][9001] = 1
-      for _, smallest in ipairs { false, true } do
-        local values, indices = a:topk(7, { smallest = smallest })
-        local options, start = { descending = not smallest }, { {}, { 1, 7 } }
+      for _, k in ipairs { 7, 32, 33, 40 } do
+        local smallest = k % 2 == 0
+        local values, indices = a:topk(k, { smallest = smallest })
+        local options, start = { descending = not smallest }, { {}, { 1, k } }
         assert.same(a:argsort(options)[start]:totable(), indices:totable())
         assert.equal(a:sort(options)[start]:tobytes(), values:tobytes())
       end
@@ -269,6 +270,8 @@ support.each_device(function(device)
         sums,
         a:bincount({ weights = par.array(weights, "f32"), minlength = 40 }):totable()
       )
+      assert.same({ 3000 }, a:lt(0):bincount():totable())
+      assert.same({ 0 }, par.zeros(0, "u8"):bincount().shape)
       assert.same({ 0, 0 }, par.zeros(0, "u8"):bincount({ minlength = 2 }):totable())
     end)
   end)
@@ -369,6 +372,7 @@ describe("sorting", function()
       ["a[1]:searchsorted(1, { side = 'up' })"] = 'side: expected "left" or "right"',
       ["a:bincount()"] = "bincount: expected an array of integers",
       ["(a - 1):astype('i8'):bincount()"] = "expected elements from 0 to 2^30 - 1, got -1",
+      ["par.array({ 1 << 30 }, 'u32', 'cpu'):bincount()"] = "2^30 - 1, got 1073741824",
       ["a:astype('i8'):bincount { weights = a[1] }"] = "expected the shape {2, 3}, got {3}",
       ["a:sort(3)"] = "axis 3 is out of range",
       ["a:sort { reverse = true }"] = 'unknown option "reverse"',

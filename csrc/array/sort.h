@@ -15,7 +15,10 @@ pl_status pl_array_top(pl_array *values, pl_array *indices, pl_array *array, int
 // equals, or with `right` after them.
 pl_status pl_array_search(pl_array *out, pl_array *list, pl_array *values, bool right);
 
-// What the three share.
+// A mask of the first of each run of equals, in row-major order. All NaNs are equal.
+pl_status pl_array_mark_firsts(pl_array *out, pl_array *sorted);
+
+// What they share.
 extern const char pl_keys_text[];
 // A dense view where that serves, and otherwise a copy.
 pl_status pl_dense_as(pl_array *out, pl_array *array, pl_dtype dtype);

@@ -84,6 +84,7 @@ void pl_assign(lua_State *L, pl_array *target, int index);
 // Reads the axes and options that follow a reduction's array. Returns whether axes were given.
 bool pl_check_reduction(lua_State *L, int index, const pl_array *array, pl_reduction *reduction);
 
+int pl_bincount(lua_State *L);
 int pl_concat(lua_State *L);
 int pl_stack(lua_State *L);
 

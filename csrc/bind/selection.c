@@ -1,6 +1,8 @@
 // Indexing by masks and index arrays, a:nonzero() and a:scatter_add().
 #include "bind/selection.h"
 
+#include "array/sort.h"
+
 static void check_mask(lua_State *L, const pl_array *mask, const pl_array *array, int axis) {
   pl_check(L, pl_same_device(array->device, mask->device));
   const pl_shape *given = &mask->layout.shape, *whole = &array->layout.shape;
@@ -156,14 +158,23 @@ static int as_signed(lua_State *L) {
   return 1;
 }
 
+static int mark_firsts(lua_State *L) {
+  pl_array *sorted = pl_check_array(L, 1, "array"), *out = pl_push_array(L);
+  PL_CALL(L, sorted->device, pl_array_mark_firsts(out, sorted));
+  return 1;
+}
+
 static int is_recording(lua_State *L) {
   lua_pushboolean(L, pl_is_recording());
   return 1;
 }
 
 int pl_open_selection(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"unset_like", unset_like}, {"as_signed", as_signed}, {"is_recording", is_recording}, {0}};
+  static const luaL_Reg functions[] = {{"unset_like", unset_like},
+                                       {"as_signed", as_signed},
+                                       {"mark_firsts", mark_firsts},
+                                       {"is_recording", is_recording},
+                                       {0}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -37,14 +37,14 @@ static request check_request(lua_State *L, const char *name, int index, const ch
 static void push_sorted(lua_State *L, const request *self, int64_t k, bool descending,
                         bool wants_order) {
   pl_device *device = self->array->device;
-  pl_array *rows = pl_push_array(L), *sorted = pl_push_array(L);
+  pl_array *sorted = pl_push_array(L);
   pl_array *order = wants_order ? pl_push_array(L) : NULL;
-  PL_CALL(L, device, pl_array_view(rows, self->array));
-  swap_with_last(&rows->layout, self->axis);
+  PL_CALL(L, device, pl_array_eval(self->array));
+  pl_array rows = *self->array; // which is on the stack, so this view needs no reference
+  swap_with_last(&rows.layout, self->axis);
   PL_CALL(L, device,
-          k == self->length ? pl_array_sort(sorted, order, rows, descending)
-                            : pl_array_top(sorted, order, rows, k, descending));
-  pl_array_release(rows);
+          k == self->length ? pl_array_sort(sorted, order, &rows, descending)
+                            : pl_array_top(sorted, order, &rows, k, descending));
   swap_with_last(&sorted->layout, self->axis);
   if (order) swap_with_last(&order->layout, self->axis);
 }
@@ -100,10 +100,9 @@ static int array_searchsorted(lua_State *L) {
 }
 
 void pl_add_sorting(lua_State *L) {
-  static const luaL_Reg methods[] = {{"sort", array_sort},
-                                     {"argsort", array_argsort},
-                                     {"topk", array_topk},
-                                     {"searchsorted", array_searchsorted},
-                                     {0}};
+  static const luaL_Reg methods[] = {
+      {"sort", array_sort},      {"argsort", array_argsort},
+      {"topk", array_topk},      {"searchsorted", array_searchsorted},
+      {"bincount", pl_bincount}, {0}};
   luaL_setfuncs(L, methods, 0);
 }

@@ -84,7 +84,7 @@ function derived.histogram(a, options)
   return require("parlua.histogram").of(a, options)
 end
 
-for _, name in ipairs { "bincount", "median", "quantile", "unique" } do
+for _, name in ipairs { "median", "quantile", "unique" } do
   derived[name] = function(...)
     return require("parlua.statistics")[name](...)
   end

@@ -1,11 +1,10 @@
--- Medians, quantiles, distinct values and their counts.
+-- Medians, quantiles and distinct values.
 local core = require "parlua.core"
 local native = core.open_selection()
 
 local op, make = core.methods, core.functions
 local statistics = {}
 
-local MAX_BINS = 1 << 30
 local NO_OPTIONS = {}
 local ALL_BUT_FIRST, ALL_BUT_LAST = { { 2, -1 } }, { { 1, -2 } }
 local NAN = math.abs(0 / 0) -- whose sign is clear, so that it prints as "nan"
@@ -245,13 +244,7 @@ function statistics.unique(a, options)
   check_array(a, "unique")
   local wants_counts, size = check_switch(options, "counts"), a.size
   local sorted = (a.ndim == 1 and a or a:reshape { size }):sort()
-  local is_first = make.ones(size, "bool", a.device)
-  if size > 1 then
-    local earlier, later = sorted[ALL_BUT_LAST], sorted[ALL_BUT_FIRST]
-    local differs = later:ne(earlier)
-    -- Only NaN follows NaN.
-    is_first[ALL_BUT_FIRST] = a.dtype:find "^f" and differs & earlier:eq(earlier) or differs
-  end
+  local is_first = native.mark_firsts(sorted)
   local values = sorted[is_first]
   if not wants_counts then
     return values
@@ -262,53 +255,6 @@ function statistics.unique(a, options)
     ends[ALL_BUT_LAST] = starts[ALL_BUT_FIRST]
   end
   return values, ends - starts
-end
-
----How many bins the elements need.
----@param a parlua.Array
----@return integer
-local function bins_for(a)
-  if a.size == 0 then
-    return 0
-  elseif a.dtype == "bool" then
-    return a:any() and 2 or 1
-  end
-  local least, greatest = a.dtype:find "^i" and a:min() or 0, a:max()
-  if least < 0 or greatest >= MAX_BINS then
-    core.expected(least < 0 and least or greatest, "bincount", "elements from 0 to 2^30 - 1")
-  end
-  return greatest + 1
-end
-
----@param a parlua.Array
----@param options? parlua.BincountOptions
----@return parlua.Array
-function statistics.bincount(a, options)
-  if not core.is_array(a) or a.dtype:find "^f" then
-    core.expected(a, "bincount", "an array of integers")
-  end
-  core.check_options(options, "weights", "minlength")
-  local weights, least = (options or NO_OPTIONS).weights, (options or NO_OPTIONS).minlength
-  if
-    least ~= nil
-    and not (type(least) == "number" and least % 1 == 0 and least >= 0 and least <= MAX_BINS)
-  then
-    core.expected(least, "minlength", "a whole number from 0 to 2^30")
-  end
-  if weights ~= nil then
-    check_array(weights, "weights")
-    local own, given = table.concat(a.shape, ", "), table.concat(weights.shape, ", ")
-    if own ~= given then
-      core.raise(("weights: expected the shape {%s}, got {%s}"):format(own, given))
-    end
-  end
-  local bins = math.max(bins_for(a), math.floor(least or 0))
-  if a.size == 0 then
-    return make.zeros(bins, weights and "f64" or "i64", a.device)
-  elseif weights then
-    return make.zeros(bins, "f64", a.device):scatter_add(a:astype "i32" + 1, weights)
-  end
-  return a:histogram { bins = bins, min = 0, max = bins }
 end
 
 return statistics
