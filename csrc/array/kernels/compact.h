@@ -66,9 +66,9 @@ PL_FUNCTION void pl_compact(const pl_arguments *self, i64 at, i64 last, pl_outpu
   const u8 *mask = (const u8 *)self->mask;
   const pl_output *from = (const pl_output *)self->from;
   for (; at + 8 <= last && end - to >= 8; at += 8) {
-    const u64 bits = pl_word_at(mask + at) * 0x0102040810204080ull >> 56;
+    const u64 word = pl_word_at(mask + at), bits = word * 0x0102040810204080ull >> 56;
     pl_put_eight(to, from, at, (const u8 *)&pl_places[bits]);
-    to += __builtin_popcountll(bits);
+    to += word * PL_ONES >> 56;
   }
   for (; at < last && to < end; at++) {
     while (at + 8 < last && !pl_word_at(mask + at)) at += 8;
