@@ -123,19 +123,12 @@ static pl_progress start_links(dealing *self) {
   return PL_GOES_ON;
 }
 
-static bool has_ended(pl_request *whole, const pl_request *part) {
-  if (!part) return true;
-  if (part->failure) pl_fail_request(whole, "%s", part->failure);
-  pl_note_code(whole, part->code);
-  return part->is_done;
-}
-
 static pl_progress await_links(dealing *self) {
   pl_request *request = &self->collective.request;
   for (; self->awaited < request->comm->size; self->awaited++) {
     const pairing *next = &self->links[self->awaited];
-    if (!has_ended(request, (pl_request *)next->send) ||
-        !has_ended(request, (pl_request *)next->receive))
+    if (!pl_has_ended(request, (pl_request *)next->send) ||
+        !pl_has_ended(request, (pl_request *)next->receive))
       return request->failure ? PL_ENDS : PL_STALLS;
   }
   return PL_ENDS;

@@ -31,11 +31,7 @@ static int start_on_first_use(lua_State *L) {
 
 static int processor_name(lua_State *L) {
   lua_getfield(L, lua_upvalueindex(1), "world");
-  pl_mpi_check_usable(L);
-  char name[MPI_MAX_PROCESSOR_NAME];
-  int length;
-  pl_mpi_check(L, MPI_Get_processor_name(name, &length));
-  lua_pushlstring(L, name, (size_t)length);
+  lua_pushstring(L, pl_mpi.processor_name);
   return 1;
 }
 

@@ -67,9 +67,10 @@ static pl_request *push_send(lua_State *L, outgoing *out, bool must_copy) {
   return &send->request;
 }
 
-static void start_send(lua_State *L, const outgoing *out, pl_request *request, int index) {
+// Its handle is on top.
+static void start_send(lua_State *L, const outgoing *out, pl_request *request) {
   pl_request_start(request);
-  if (is_buffered(out)) pl_detach_request(L, index);
+  if (is_buffered(out)) pl_request_drop(pl_take_request(L, -1));
 }
 
 static void read_outgoing(lua_State *L, outgoing *out, const char *name, int how, int tag_index) {
@@ -93,8 +94,7 @@ static int send_as(lua_State *L, const char *name, int how) {
   pl_address own = {out.dest, out.tag};
   if (how == SYNCHRONOUS && out.dest == out.comm->rank && !pl_is_awaited(out.comm, own, NULL))
     pl_mpi_error(L, "%s: this would wait for ever: only this rank could receive the message", name);
-  pl_request *request = push_send(L, &out, false);
-  start_send(L, &out, request, lua_gettop(L));
+  start_send(L, &out, push_send(L, &out, false));
   if (how & LASTS) return 1;
   pl_push_results(L, lua_gettop(L));
   return 0;
@@ -143,7 +143,7 @@ static int64_t push_likely_status(lua_State *L, const incoming *in) {
 // Gives the count of results, or 0 if what has landed is left to a request. The status is on top.
 static int finish_landing(lua_State *L, incoming *in, int64_t likely_count) {
   pl_landing *landing = &in->landing;
-  pl_header header;
+  pl_header header = {};
   bool is_value = pl_read_header(landing->data, landing->bytes, &header);
   bool is_whole =
       in->how & BARE ? !is_value && landing->bytes == in->bytes : is_value && header.parts == 0;
@@ -173,8 +173,9 @@ static pl_receive *push_receive(lua_State *L, const incoming *in) {
   return receive;
 }
 
-static int receive_by_request(lua_State *L, const incoming *in) {
-  pl_receive_start(push_receive(L, in), in->wanted);
+// Its handle is on top.
+static int run_receive(lua_State *L, const incoming *in, pl_receive *receive) {
+  pl_receive_start(receive, in->wanted);
   if (in->how & LASTS) return 1;
   pl_push_results(L, lua_gettop(L));
   return in->how & BARE ? 1 : 2;
@@ -201,7 +202,7 @@ static int receive_as(lua_State *L, const char *name, int how) {
     int results = finish_landing(L, &in, count);
     if (results > 0) return results;
   }
-  return receive_by_request(L, &in);
+  return run_receive(L, &in, push_receive(L, &in));
 }
 
 static int comm_recv(lua_State *L) { return receive_as(L, "recv", 0); }
@@ -220,20 +221,17 @@ static int exchange_directly(lua_State *L, const outgoing *out, incoming *in) {
   pl_mpi_check(L, MPI_Wait(&flight, MPI_STATUS_IGNORE));
   pl_mpi_check(L, code);
   int results = finish_landing(L, in, count);
-  return results > 0 ? results : receive_by_request(L, in);
+  return results > 0 ? results : run_receive(L, in, push_receive(L, in));
 }
 
 // All that may raise comes before either request starts.
 static int exchange_by_requests(lua_State *L, outgoing *out, const incoming *in) {
   pl_receive *receive = push_receive(L, in);
-  int receiving = lua_gettop(L), sending = receiving + 1;
   bool overlaps = receive->is_bare && pl_target_overlaps(&receive->target, out->data, out->bytes);
-  start_send(L, out, push_send(L, out, overlaps), sending);
-  pl_receive_start(receive, in->wanted);
-  pl_request_await(&receive->request);
-  pl_push_results(L, sending);
-  pl_push_results(L, receiving);
-  return in->how & BARE ? 1 : 2;
+  start_send(L, out, push_send(L, out, overlaps));
+  receive->partner = pl_take_request(L, -1);
+  lua_pop(L, 1);
+  return run_receive(L, in, receive);
 }
 
 static int exchange(lua_State *L, const char *name, int how) {
@@ -254,6 +252,8 @@ static int exchange(lua_State *L, const char *name, int how) {
 }
 
 static int comm_sendrecv(lua_State *L) { return exchange(L, "sendrecv", 0); }
+static int comm_isendrecv(lua_State *L) { return exchange(L, "isendrecv", LASTS); }
+static int comm_isendrecv_into(lua_State *L) { return exchange(L, "isendrecv_into", LASTS | BARE); }
 static int comm_sendrecv_into(lua_State *L) { return exchange(L, "sendrecv_into", BARE); }
 
 // ---- Probing
@@ -307,6 +307,8 @@ const luaL_Reg pl_point_methods[] = {{"send", comm_send},
                                      {"irecv_into", comm_irecv_into},
                                      {"sendrecv", comm_sendrecv},
                                      {"sendrecv_into", comm_sendrecv_into},
+                                     {"isendrecv", comm_isendrecv},
+                                     {"isendrecv_into", comm_isendrecv_into},
                                      {"probe", comm_probe},
                                      {"iprobe", comm_iprobe},
                                      {0}};

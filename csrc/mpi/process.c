@@ -121,7 +121,7 @@ static bool is_worker_thread(void) {
 
 // Gives a reason, or NULL.
 static const char *start(const parlua_api *arrays) {
-  int is_running, key, found, *largest_tag;
+  int is_running, key, found, length, *largest_tag;
   if (is_finalised()) return "expected MPI to be running, but it has been finalised";
   MPI_Initialized(&is_running);
   if (is_worker_thread() || (is_running && !host_allows_this_thread()))
@@ -133,6 +133,7 @@ static const char *start(const parlua_api *arrays) {
 
   MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &largest_tag, &found);
   pl_mpi.largest_tag = *largest_tag;
+  MPI_Get_processor_name(pl_mpi.processor_name, &length);
   pl_mpi.is_mixed = pl_launcher_number("OMPI_NUM_APP_CTX", 1) > 1;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalise, &key, NULL);
   MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);

@@ -14,6 +14,7 @@ typedef struct {
   bool calls_back; // MPI advances our requests while it blocks
   int largest_tag;
   int gpu_flag; // PARLUA_ON_GPU if MPI takes a GPU's addresses
+  char processor_name[MPI_MAX_PROCESSOR_NAME];
 } pl_mpi_process;
 
 extern pl_mpi_process pl_mpi;

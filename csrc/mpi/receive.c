@@ -121,7 +121,7 @@ static pl_progress judge(pl_receive *self) {
 static pl_progress step(pl_request *request) {
   pl_receive *self = (pl_receive *)request;
   pl_arrival arrival;
-  if (!self->is_waiting) return judge(self);
+  if (!self->is_waiting) return pl_has_ended(request, self->partner) ? judge(self) : PL_STALLS;
   if (!take(self, &arrival)) return PL_STALLS;
   return self->is_matched ? accept_part(self, &arrival) : accept(self, &arrival);
 }
@@ -161,6 +161,7 @@ static void release(pl_request *request) {
   pl_receive *self = (pl_receive *)request;
   pl_message_release(&self->message);
   pl_block_release(&self->target.block);
+  pl_request_drop(self->partner);
 }
 
 const pl_request_kind pl_receive_kind = {sizeof(pl_receive), .step = step, .deliver = deliver,

@@ -48,6 +48,13 @@ pl_progress pl_note_code(pl_request *request, int code) {
   return PL_GOES_ON;
 }
 
+bool pl_has_ended(pl_request *whole, const pl_request *part) {
+  if (!part) return true;
+  if (part->failure) pl_fail_request(whole, "%s", part->failure);
+  pl_note_code(whole, part->code);
+  return part->is_done;
+}
+
 bool pl_reserve_flights(pl_request *request, int count) {
   MPI_Request *room = count > 2 ? malloc((size_t)count * sizeof *room) : request->few_flights;
   if (room) request->flights = room;

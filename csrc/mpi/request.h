@@ -49,6 +49,8 @@ __attribute__((format(printf, 2, 3))) pl_progress pl_fail_request(pl_request *re
                                                                   const char *format, ...);
 // Notes the code of a call that a step has made.
 pl_progress pl_note_code(pl_request *request, int code);
+// Whether a request that `whole` waits for has ended, or is NULL. Its failure becomes the whole's.
+bool pl_has_ended(pl_request *whole, const pl_request *part);
 // Makes room for more than two flights at once.
 bool pl_reserve_flights(pl_request *request, int count);
 static inline MPI_Request *pl_new_flight(pl_request *request) {
@@ -84,7 +86,7 @@ pl_request *pl_push_request(lua_State *L, const pl_request_kind *kind, pl_comm *
 void pl_push_results(lua_State *L, int index);
 // Raises the error of a request that is done, if it has one.
 void pl_check_outcome(lua_State *L, pl_request *request);
-// Lets the request go on unseen. Its handle counts as done, with no results.
-void pl_detach_request(lua_State *L, int index);
+// Takes the request, if there still is one. Its handle then counts as done, with no results.
+pl_request *pl_take_request(lua_State *L, int index);
 // Sets the functions on lists of requests in the table on top.
 void pl_open_requests(lua_State *L);

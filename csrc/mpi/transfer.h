@@ -27,6 +27,7 @@ typedef struct {
   int64_t bytes; // of a message with no envelope
   pl_header header;
   pl_message message;
+  pl_request *partner; // a send that must end before this does, or NULL
 } pl_receive;
 
 extern const pl_request_kind pl_receive_kind;

@@ -30,7 +30,12 @@ static void let_go(handle *self, int state) {
   self->state = state;
 }
 
-void pl_detach_request(lua_State *L, int index) { let_go(lua_touserdata(L, index), DETACHED); }
+pl_request *pl_take_request(lua_State *L, int index) {
+  handle *self = lua_touserdata(L, index);
+  pl_request *request = self->request;
+  *self = (handle){.state = DETACHED};
+  return request;
+}
 
 void pl_check_outcome(lua_State *L, pl_request *request) {
   if (request->failure) {

@@ -17,7 +17,7 @@ local mpi = {}
 
 ---@class parlua.CollectiveOptions
 ---@field out? parlua.Array Where the result goes. The elements then move bare, as C's do.
----@field check? boolean With `false`, the ranks do not compare their arguments: it is MPI's own call.
+---@field check? boolean With `false` it is MPI's own call: the ranks do not compare arguments.
 
 ---@class parlua.RowOptions: parlua.CollectiveOptions
 ---@field rows? integer[] How many rows each rank has.
@@ -268,6 +268,37 @@ function Communicator:isend_from(array, dest, tag) end
 ---@param tag? integer `nil` is any tag.
 ---@return parlua.Request
 function Communicator:irecv_into(array, source, tag) end
+
+---Starts a `sendrecv`. The request ends when both halves have, and gives what came.
+---
+---```lua
+---local world = par.mpi.world
+---local request = world:isendrecv("hello", world.rank, world.rank)
+---print((request:wait()))
+---```
+---@param value any
+---@param dest integer|false `false` is nobody.
+---@param source? integer|false `nil` is any rank, and `false` nobody.
+---@param tag? integer Without it, 0 is sent and any is received.
+---@param receive_tag? integer Where it differs from `tag`.
+---@return parlua.Request
+function Communicator:isendrecv(value, dest, source, tag, receive_tag) end
+
+---`isend_from` and `irecv_into` as one request.
+---
+---```lua
+---local world = par.mpi.world
+---local request = world:isendrecv_into(par.ones(4), world.rank, par.zeros(4), world.rank)
+---print((request:wait()))
+---```
+---@param from parlua.Array?
+---@param dest integer|false `false` is nobody.
+---@param into parlua.Array?
+---@param source? integer|false `nil` is any rank, and `false` nobody.
+---@param tag? integer Without it, 0 is sent and any is received.
+---@param receive_tag? integer Where it differs from `tag`.
+---@return parlua.Request
+function Communicator:isendrecv_into(from, dest, into, source, tag, receive_tag) end
 
 ---Waits for a message, and describes it without receiving it.
 ---
