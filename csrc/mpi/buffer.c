@@ -110,8 +110,7 @@ void pl_target_finish(lua_State *L, int index, pl_target *target, int64_t bytes)
 }
 
 bool pl_target_overlaps(const pl_target *target, const void *data, int64_t bytes) {
-  uintptr_t own = (uintptr_t)target->data, other = (uintptr_t)data;
-  return own < other + (uintptr_t)bytes && other < own + (uintptr_t)pl_form_bytes(&target->form);
+  return pl_overlap(target->data, pl_form_bytes(&target->form), data, bytes);
 }
 
 // ---- Counts

@@ -29,6 +29,11 @@ static inline int64_t pl_form_bytes(const pl_form *form) {
   return pl_count_elements(form->ndim, form->shape) * pl_element_bytes(form->dtype);
 }
 
+static inline bool pl_overlap(const void *a, int64_t a_bytes, const void *b, int64_t b_bytes) {
+  return (uintptr_t)a < (uintptr_t)b + (uintptr_t)b_bytes &&
+         (uintptr_t)b < (uintptr_t)a + (uintptr_t)a_bytes;
+}
+
 static inline char *pl_block_data(const pl_block *block) { return block->dl_tensor.data; }
 static inline int64_t pl_block_bytes(const pl_block *block) {
   return pl_tensor_bytes(&block->dl_tensor);

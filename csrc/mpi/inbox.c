@@ -137,16 +137,32 @@ int pl_inbox_land(pl_comm *comm, pl_address wanted, pl_landing *landing) {
   return MPI_SUCCESS;
 }
 
-bool pl_inbox_put_back(pl_comm *comm, const pl_landing *landing) {
+int pl_inbox_put_back(pl_comm *comm, const pl_landing *landing) {
   size_t bytes = landing->bytes == PL_OVERLONG ? 0 : (size_t)landing->bytes;
   pl_arrival *arrival = malloc(sizeof *arrival);
   char *data = arrival ? malloc(bytes + 1) : NULL;
   if (!data) {
     free(arrival);
-    return false;
+    return MPI_ERR_NO_MEM;
   }
   *arrival =
       (pl_arrival){landing->from, landing->bytes, .data = memcpy(data, landing->data, bytes)};
   append(comm, arrival);
-  return true;
+  return MPI_SUCCESS;
+}
+
+int pl_inbox_fill(pl_comm *comm, pl_address wanted, void *into, int bytes, pl_address *from,
+                  bool *has_filled) {
+  MPI_Message message;
+  MPI_Status status;
+  int code = MPI_Mprobe(wanted.source, wanted.tag, comm->handle, &message, &status);
+  if (code != MPI_SUCCESS) return code;
+  *from = address_of(&status);
+  *has_filled = bytes_of(&status) == bytes;
+  if (*has_filled) return MPI_Mrecv(into, bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+  pl_arrival *arrival = malloc(sizeof *arrival);
+  if (!arrival) return MPI_ERR_NO_MEM;
+  *arrival = (pl_arrival){*from, bytes_of(&status), .message = message};
+  append(comm, arrival);
+  return MPI_SUCCESS;
 }

@@ -39,7 +39,7 @@ void pl_inbox_clear(pl_comm *comm);
 int pl_arrival_start(pl_arrival *arrival, void *into, MPI_Request *flight);
 int pl_arrival_read(pl_arrival *arrival, void *into);
 
-// ---- The short way, for a blocking receive of a small message
+// ---- The short way, for a blocking receive. These give MPI's code.
 
 typedef struct {
   pl_address from;
@@ -48,6 +48,10 @@ typedef struct {
 } pl_landing;
 
 bool pl_inbox_may_land(const pl_comm *comm, pl_address wanted);
+// For a message that should be no longer than an envelope.
 int pl_inbox_land(pl_comm *comm, pl_address wanted, pl_landing *landing);
 // Leaves what has landed to an ordinary receive.
-bool pl_inbox_put_back(pl_comm *comm, const pl_landing *landing);
+int pl_inbox_put_back(pl_comm *comm, const pl_landing *landing);
+// Waits for a message, and receives it if it has just so many bytes. Another stays in the inbox.
+int pl_inbox_fill(pl_comm *comm, pl_address wanted, void *into, int bytes, pl_address *from,
+                  bool *has_filled);

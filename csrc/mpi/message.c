@@ -137,15 +137,14 @@ void pl_parcel_pack(pl_parcel *parcel, lua_State *L, int index, const char *subj
   pl_header header = {.magic = MAGIC, .count = 1};
   DLTensor tensor;
   index = lua_absindex(L, index);
-  if (pl_mpi.arrays->peek(L, index, 0, &tensor))
+  if (lua_isuserdata(L, index) && pl_mpi.arrays->peek(L, index, 0, &tensor))
     header.count = pl_count_elements(tensor.ndim, tensor.shape);
   lua_pushnil(L);
   parcel->arrays = lua_gettop(L);
   parcel->parts = 0;
   pl_pack_start(&parcel->packer, L, &dialect, subject);
   pl_pack_bytes(&parcel->packer, &header, sizeof header);
-  pl_pack_value(&parcel->packer, index);
-  pl_pack_finish(&parcel->packer);
+  pl_pack_sole(&parcel->packer, index);
 }
 
 static bool add_body(const pl_packer *packer, pl_message *message) {
@@ -198,8 +197,7 @@ void pl_push_message(lua_State *L, pl_message *message) {
     size = (size_t)pl_block_bytes(last);
   }
   pl_unpack_start(&self.unpacker, L, &dialect, body, size);
-  pl_unpack_value(&self.unpacker);
-  pl_unpack_finish(&self.unpacker);
+  pl_unpack_sole(&self.unpacker);
   if (self.unpacker.at != self.unpacker.end || self.used != self.arrays)
     pl_unpack_refuse(&self.unpacker);
   lua_remove(L, -2);

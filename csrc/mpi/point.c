@@ -1,8 +1,9 @@
-// The methods that carry a message between two ranks. A blocking call with a small message makes no
-// request where it can avoid that, since one would cost as much as the message.
+// The methods that carry a message between two ranks. A blocking call makes no request where it can
+// avoid that, since one would cost as much as a small message.
 #include "mpi/arguments.h"
 #include "mpi/transfer.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum {
@@ -43,8 +44,15 @@ static void open_outgoing(lua_State *L, outgoing *out) {
 }
 
 static bool goes_directly(const outgoing *out) {
-  return out->dest == MPI_PROC_NULL || (out->data && out->bytes <= PL_ENVELOPE_BYTES &&
-                                        out->dest != out->comm->rank && pl_may_block());
+  if (out->how & (LASTS | SYNCHRONOUS)) return false;
+  return out->dest == MPI_PROC_NULL ||
+         (out->data && out->bytes <= INT_MAX && out->dest != out->comm->rank && pl_may_block());
+}
+
+static void send_directly(lua_State *L, const outgoing *out) {
+  if (out->dest == MPI_PROC_NULL) return;
+  pl_mpi_check(
+      L, MPI_Send(out->data, (int)out->bytes, MPI_BYTE, out->dest, out->tag, out->comm->handle));
 }
 
 // No receive could be posted while this rank waits, so its message to itself is kept for later.
@@ -86,9 +94,8 @@ static int send_as(lua_State *L, const char *name, int how) {
   outgoing out;
   read_outgoing(L, &out, name, how, 4);
   open_outgoing(L, &out);
-  if (!(how & (LASTS | SYNCHRONOUS)) && goes_directly(&out)) {
-    pl_mpi_check(L,
-                 MPI_Send(out.data, (int)out.bytes, MPI_BYTE, out.dest, out.tag, out.comm->handle));
+  if (goes_directly(&out)) {
+    send_directly(L, &out);
     return 0;
   }
   pl_address own = {out.dest, out.tag};
@@ -116,52 +123,9 @@ typedef struct {
   pl_address wanted;
   DLTensor array;
   int64_t bytes;
+  pl_header header;
   pl_landing landing;
 } incoming;
-
-static bool open_landing(lua_State *L, incoming *in) {
-  if (in->how & LASTS || !pl_inbox_may_land(in->comm, in->wanted)) return false;
-  if (!(in->how & BARE)) return true;
-  if (!pl_mpi.arrays->peek(L, in->index, PARLUA_WRITE, &in->array)) return false;
-  in->bytes = pl_tensor_bytes(&in->array);
-  return in->array.data && in->bytes <= PL_ENVELOPE_BYTES && in->array.dtype.code != PARLUA_DL_BOOL;
-}
-
-static void correct_field(lua_State *L, const char *name, int64_t guess, int64_t actual) {
-  if (guess == actual) return;
-  lua_pushinteger(L, actual);
-  lua_setfield(L, -2, name);
-}
-
-// The status is made before the message comes, while there is nothing else to do.
-static int64_t push_likely_status(lua_State *L, const incoming *in) {
-  int64_t count = in->how & BARE ? in->bytes / pl_element_bytes(in->array.dtype) : 1;
-  pl_push_status(L, in->wanted, count);
-  return count;
-}
-
-// Gives the count of results, or 0 if what has landed is left to a request. The status is on top.
-static int finish_landing(lua_State *L, incoming *in, int64_t likely_count) {
-  pl_landing *landing = &in->landing;
-  pl_header header = {};
-  bool is_value = pl_read_header(landing->data, landing->bytes, &header);
-  bool is_whole =
-      in->how & BARE ? !is_value && landing->bytes == in->bytes : is_value && header.parts == 0;
-  if (!is_whole) {
-    if (!pl_inbox_put_back(in->comm, landing)) pl_mpi_error(L, "%s: out of memory", in->name);
-    return 0;
-  }
-  correct_field(L, "source", in->wanted.source, landing->from.source);
-  correct_field(L, "tag", in->wanted.tag, landing->from.tag);
-  if (in->how & BARE) {
-    memcpy(in->array.data, landing->data, (size_t)in->bytes);
-    return 1;
-  }
-  correct_field(L, "count", likely_count, header.count);
-  pl_push_message(L, &(pl_message){landing->data, .size = (int)landing->bytes});
-  lua_insert(L, -2);
-  return 2;
-}
 
 static pl_receive *push_receive(lua_State *L, const incoming *in) {
   pl_receive *receive = (pl_receive *)pl_push_request(L, &pl_receive_kind, in->comm, in->name);
@@ -173,12 +137,72 @@ static pl_receive *push_receive(lua_State *L, const incoming *in) {
   return receive;
 }
 
-// Its handle is on top.
-static int run_receive(lua_State *L, const incoming *in, pl_receive *receive) {
+static pl_request *start_receive(const incoming *in, pl_receive *receive) {
   pl_receive_start(receive, in->wanted);
+  return &receive->request;
+}
+
+// Gives the method's results. The request's handle is on top.
+static int finish_receive(lua_State *L, const incoming *in) {
   if (in->how & LASTS) return 1;
   pl_push_results(L, lua_gettop(L));
   return in->how & BARE ? 1 : 2;
+}
+
+static bool comes_directly(lua_State *L, incoming *in) {
+  if (in->how & LASTS || !pl_inbox_may_land(in->comm, in->wanted)) return false;
+  if (!(in->how & BARE)) return true;
+  if (!pl_mpi.arrays->peek(L, in->index, PARLUA_WRITE, &in->array)) return false;
+  in->bytes = pl_tensor_bytes(&in->array);
+  return in->array.data && in->bytes <= INT_MAX && in->array.dtype.code != PARLUA_DL_BOOL;
+}
+
+// A message that is not all there, or not as expected, is left in the inbox.
+static int land(incoming *in, bool *has_landed) {
+  pl_landing *landing = &in->landing;
+  if (in->how & BARE && in->bytes > PL_ENVELOPE_BYTES)
+    return pl_inbox_fill(in->comm, in->wanted, in->array.data, (int)in->bytes, &landing->from,
+                         has_landed);
+  int code = pl_inbox_land(in->comm, in->wanted, landing);
+  if (code != MPI_SUCCESS) return code;
+  bool is_value = pl_read_header(landing->data, landing->bytes, &in->header);
+  *has_landed =
+      in->how & BARE ? !is_value && landing->bytes == in->bytes : is_value && in->header.parts == 0;
+  if (!*has_landed) return pl_inbox_put_back(in->comm, landing);
+  if (in->how & BARE) memcpy(in->array.data, landing->data, (size_t)in->bytes);
+  return MPI_SUCCESS;
+}
+
+static void correct_field(lua_State *L, const char *name, int64_t guess, int64_t actual) {
+  if (guess == actual) return;
+  lua_pushinteger(L, actual);
+  lua_setfield(L, -2, name);
+}
+
+// Sends `out` meanwhile, if there is one.
+static int receive_directly(lua_State *L, incoming *in, const outgoing *out) {
+  MPI_Request flight = MPI_REQUEST_NULL;
+  if (out && out->dest != MPI_PROC_NULL)
+    pl_mpi_check(L, MPI_Isend(out->data, (int)out->bytes, MPI_BYTE, out->dest, out->tag,
+                              out->comm->handle, &flight));
+  // The status is made before the message comes, while there is nothing else to do.
+  int64_t count = in->how & BARE ? pl_count_elements(in->array.ndim, in->array.shape) : 1;
+  pl_push_status(L, in->wanted, count);
+  bool has_landed = false;
+  int code = land(in, &has_landed);
+  // The other rank may not take our message until we have taken all of its own.
+  if (code == MPI_SUCCESS && !has_landed) pl_request_await(start_receive(in, push_receive(L, in)));
+  if (flight != MPI_REQUEST_NULL) pl_mpi_check(L, MPI_Wait(&flight, MPI_STATUS_IGNORE));
+  pl_mpi_check(L, code);
+  if (!has_landed) return finish_receive(L, in);
+
+  correct_field(L, "source", in->wanted.source, in->landing.from.source);
+  correct_field(L, "tag", in->wanted.tag, in->landing.from.tag);
+  if (in->how & BARE) return 1;
+  correct_field(L, "count", count, in->header.count);
+  pl_push_message(L, &(pl_message){in->landing.data, .size = (int)in->landing.bytes});
+  lua_insert(L, -2);
+  return 2;
 }
 
 static void read_incoming(lua_State *L, incoming *in, const char *name, int how, int source_index,
@@ -196,13 +220,9 @@ static int receive_as(lua_State *L, const char *name, int how) {
   int source_index = how & BARE ? 3 : 2;
   lua_settop(L, source_index + 1);
   read_incoming(L, &in, name, how, source_index, source_index + 1);
-  if (open_landing(L, &in)) {
-    int64_t count = push_likely_status(L, &in);
-    pl_mpi_check(L, pl_inbox_land(in.comm, in.wanted, &in.landing));
-    int results = finish_landing(L, &in, count);
-    if (results > 0) return results;
-  }
-  return run_receive(L, &in, push_receive(L, &in));
+  if (comes_directly(L, &in)) return receive_directly(L, &in, NULL);
+  start_receive(&in, push_receive(L, &in));
+  return finish_receive(L, &in);
 }
 
 static int comm_recv(lua_State *L) { return receive_as(L, "recv", 0); }
@@ -212,18 +232,6 @@ static int comm_irecv_into(lua_State *L) { return receive_as(L, "irecv_into", LA
 
 // ---- Both at once
 
-static int exchange_directly(lua_State *L, const outgoing *out, incoming *in) {
-  int64_t count = push_likely_status(L, in);
-  MPI_Request flight;
-  pl_mpi_check(L, MPI_Isend(out->data, (int)out->bytes, MPI_BYTE, out->dest, out->tag,
-                            out->comm->handle, &flight));
-  int code = pl_inbox_land(in->comm, in->wanted, &in->landing);
-  pl_mpi_check(L, MPI_Wait(&flight, MPI_STATUS_IGNORE));
-  pl_mpi_check(L, code);
-  int results = finish_landing(L, in, count);
-  return results > 0 ? results : run_receive(L, in, push_receive(L, in));
-}
-
 // All that may raise comes before either request starts.
 static int exchange_by_requests(lua_State *L, outgoing *out, const incoming *in) {
   pl_receive *receive = push_receive(L, in);
@@ -231,7 +239,8 @@ static int exchange_by_requests(lua_State *L, outgoing *out, const incoming *in)
   start_send(L, out, push_send(L, out, overlaps));
   receive->partner = pl_take_request(L, -1);
   lua_pop(L, 1);
-  return run_receive(L, in, receive);
+  start_receive(in, receive);
+  return finish_receive(L, in);
 }
 
 static int exchange(lua_State *L, const char *name, int how) {
@@ -242,13 +251,20 @@ static int exchange(lua_State *L, const char *name, int how) {
   read_outgoing(L, &out, name, how, tag);
   read_incoming(L, &in, name, how, source, lua_isnil(L, receive_tag) ? tag : receive_tag);
   // Making the target writable may move both arrays, so it comes first.
-  bool may_land = open_landing(L, &in);
-  DLTensor unused;
-  if (!may_land && how & BARE && in.wanted.source != MPI_PROC_NULL)
-    pl_mpi.arrays->peek(L, in.index, PARLUA_WRITE | pl_mpi.gpu_flag, &unused);
+  bool is_direct = comes_directly(L, &in), has_source = in.wanted.source != MPI_PROC_NULL;
+  if (!is_direct && how & BARE && has_source)
+    pl_mpi.arrays->peek(L, in.index, PARLUA_WRITE | pl_mpi.gpu_flag, &in.array);
   open_outgoing(L, &out);
-  return may_land && goes_directly(&out) ? exchange_directly(L, &out, &in)
-                                         : exchange_by_requests(L, &out, &in);
+  if (!goes_directly(&out)) return exchange_by_requests(L, &out, &in);
+  if (!has_source) {
+    send_directly(L, &out);
+    lua_settop(L, 0);
+    lua_settop(L, how & BARE ? 1 : 2); // nils, as a receive from nobody gives
+    return lua_gettop(L);
+  }
+  if (is_direct && how & BARE)
+    is_direct = !pl_overlap(in.array.data, in.bytes, out.data, out.bytes);
+  return is_direct ? receive_directly(L, &in, &out) : exchange_by_requests(L, &out, &in);
 }
 
 static int comm_sendrecv(lua_State *L) { return exchange(L, "sendrecv", 0); }

@@ -65,6 +65,7 @@ void pl_pack_start(pl_packer *packer, lua_State *L, const pl_dialect *dialect,
   packer->room = sizeof packer->first;
   packer->objects = lua_gettop(L);
   packer->count = 0;
+  packer->unlisted = 0;
 }
 
 static __attribute__((noinline)) void grow(pl_packer *packer, size_t more) {
@@ -115,8 +116,16 @@ static void pack_table_sizes(pl_packer *packer, int table) {
   pl_pack_count(packer, (uint64_t)others);
 }
 
+static void list_sole_table(pl_packer *packer) {
+  lua_pushvalue(packer->L, packer->unlisted);
+  lua_pushinteger(packer->L, list_object(packer->L, packer->objects, &packer->count, 4));
+  lua_rawset(packer->L, packer->objects);
+  packer->unlisted = 0;
+}
+
 static void pack_object(pl_packer *packer, int index) {
   lua_State *L = packer->L;
+  if (packer->unlisted) list_sole_table(packer);
   lua_pushvalue(L, index);
   if (packer->count > 0) {
     lua_rawget(L, packer->objects);
@@ -172,34 +181,61 @@ void pl_pack_value(pl_packer *packer, int index) {
   }
 }
 
-static void pack_entries(pl_packer *packer, int table) {
+// Gives how many of them are not part of its list.
+static lua_Integer pack_entries(pl_packer *packer, int table) {
   lua_State *L = packer->L;
-  lua_Integer listed = 0;
+  lua_Integer listed = 0, others = 0;
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
     if (is_index(L, -2, listed + 1)) {
       listed++;
       pl_pack_count(packer, NEXT_INDEX);
     } else {
+      others++;
       pl_pack_value(packer, -2);
     }
     pl_pack_value(packer, -1);
   }
   pl_pack_count(packer, NIL);
-  if (!packer->dialect->has_metatables) return;
+  if (!packer->dialect->has_metatables) return others;
   if (!lua_getmetatable(L, table)) lua_pushnil(L);
   pl_pack_value(packer, -1);
+  lua_pop(L, 1);
+  return others;
 }
 
-void pl_pack_finish(pl_packer *packer) {
+static void pack_contents(pl_packer *packer, int done) {
   lua_State *L = packer->L;
   int top = lua_gettop(L);
-  for (int done = 0; done < packer->count; done++, lua_settop(L, top)) {
+  for (; done < packer->count; done++, lua_settop(L, top)) {
     int type = lua_rawgeti(L, packer->objects, done + 1);
     if (type == LUA_TTABLE && !is_foreign(L, packer->objects, done + 1))
       pack_entries(packer, top + 1);
     else if (type == LUA_TFUNCTION && packer->dialect->pack_contents)
       packer->dialect->pack_contents(packer, top + 1);
   }
+}
+
+void pl_pack_finish(pl_packer *packer) { pack_contents(packer, 0); }
+
+// The table of objects would cost more than all the rest of a small record, so it waits for a
+// second object. The entries are walked once, and the size of one byte is filled in afterwards.
+void pl_pack_sole(pl_packer *packer, int index) {
+  lua_State *L = packer->L;
+  int top = lua_gettop(L);
+  bool is_plain_table = lua_istable(L, index) && !lua_getmetatable(L, index);
+  lua_settop(L, top);
+  if (is_plain_table) {
+    packer->unlisted = lua_absindex(L, index);
+    pl_pack_count(packer, TABLE);
+    pl_pack_count(packer, lua_rawlen(L, index));
+    size_t place = packer->size;
+    pl_pack_count(packer, 0);
+    lua_Integer others = pack_entries(packer, packer->unlisted);
+    packer->bytes[place] = (char)(others < 127 ? others : 127);
+  } else {
+    pl_pack_value(packer, index);
+  }
+  pack_contents(packer, is_plain_table);
 }
 
 // ---- Unpacking
@@ -265,6 +301,12 @@ static void unpack_tagged(pl_unpacker *unpacker, uint64_t kind) {
   lua_State *L = unpacker->L;
   uint64_t count;
   lua_Number number;
+  if (unpacker->unlisted && kind >= TABLE) {
+    lua_pushvalue(L, unpacker->unlisted);
+    unpacker->filled = list_object(L, unpacker->objects, &unpacker->count, 0);
+    lua_pop(L, 1);
+    unpacker->unlisted = 0;
+  }
   switch (kind) {
   case NIL: lua_pushnil(L); break;
   case IS_FALSE:
@@ -356,4 +398,18 @@ void pl_unpack_finish(pl_unpacker *unpacker) {
     else if (type == LUA_TFUNCTION && unpacker->dialect->unpack_contents)
       unpacker->dialect->unpack_contents(unpacker, top + 1);
   }
+}
+
+void pl_unpack_sole(pl_unpacker *unpacker) {
+  lua_State *L = unpacker->L;
+  uint64_t kind = pl_unpack_count(unpacker);
+  if (kind == TABLE) {
+    int listed = unpack_table_size(unpacker), others = unpack_table_size(unpacker);
+    lua_createtable(L, listed, others);
+    unpacker->unlisted = lua_gettop(L);
+    unpack_entries(unpacker, unpacker->unlisted);
+  } else {
+    unpack_tagged(unpacker, kind);
+  }
+  if (unpacker->count > 0) pl_unpack_finish(unpacker);
 }

@@ -40,6 +40,7 @@ struct pl_packer {
   // pl_push_globals gives.
   int objects;
   int count;
+  int unlisted; // the stack index of pl_pack_sole's table, until it is listed
   char first[1024];
 };
 
@@ -51,6 +52,8 @@ void pl_pack_count(pl_packer *packer, uint64_t count);
 void pl_pack_value(pl_packer *packer, int index);
 // Writes the objects' contents.
 void pl_pack_finish(pl_packer *packer);
+// Those two, for the only value. It is faster, and does not offer the dialect a plain table there.
+void pl_pack_sole(pl_packer *packer, int index);
 // Raises "<where it is, as value.log[2]> <complaint>" for the object that the dialect was offered.
 _Noreturn void pl_pack_refuse(pl_packer *packer, const char *complaint);
 
@@ -63,6 +66,7 @@ struct pl_unpacker {
   int objects, count; // as a packer's, but by number only
   int filled;         // the number of the object whose contents are being read
   size_t slots;       // how many more table entries the bytes could hold
+  int unlisted;       // as a packer's
   // To check objects that were unpacked from these bytes, put their table at `objects` and set
   // this. Nothing is then stored: it is called for each key of a table that has changed.
   void (*differs)(pl_unpacker *unpacker, int table, int key);
@@ -77,6 +81,8 @@ uint64_t pl_unpack_count(pl_unpacker *unpacker);
 // Pushes a value. Its tables are empty until pl_unpack_finish.
 void pl_unpack_value(pl_unpacker *unpacker);
 void pl_unpack_finish(pl_unpacker *unpacker);
+// Those two, for the only value.
+void pl_unpack_sole(pl_unpacker *unpacker);
 _Noreturn void pl_unpack_refuse(pl_unpacker *unpacker);
 
 // Whether two values are the very same: NaN is, and 1 and 1.0 are not.
