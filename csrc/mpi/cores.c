@@ -8,6 +8,7 @@
 #include <omp.h>
 #include <sched.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 // The first line of the file that `format` and `number` name, read by `pattern`.
@@ -23,14 +24,31 @@ static int read_number(const char *format, int number, const char *pattern) {
 }
 
 // The launcher makes each rank the leader of a process group, perhaps by way of a script.
-static void find_launchers_cpus(const cpu_set_t *own, cpu_set_t *all) {
-  pid_t launcher = read_number("/proc/%d/status", getpgrp(), "PPid: %d");
+static pid_t find_launcher(void) { return read_number("/proc/%d/status", getpgrp(), "PPid: %d"); }
+
+static void find_launchers_cpus(pid_t launcher, const cpu_set_t *own, cpu_set_t *all) {
   if (launcher <= 0 || sched_getaffinity(launcher, sizeof *all, all) != 0) CPU_ZERO(all);
   CPU_OR(all, all, own);
 }
 
+// Open MPI 5 does not pass its options on, so they are read from its command line. On the other
+// hosts the launcher is a daemon, which shows none.
+static bool is_mpirun_without_wishes(pid_t launcher) {
+  static const char *const wishes[] = {"bind", "map-by", "mapping", "cpu-", "cpus-", "rankfile"};
+  char path[100], *word = NULL;
+  size_t room = 0;
+  snprintf(path, sizeof path, "/proc/%d/cmdline", launcher);
+  FILE *file = fopen(path, "re");
+  bool is_plain = file && getdelim(&word, &room, '\0', file) > 0 && !strstr(word, "prted");
+  while (is_plain && getdelim(&word, &room, '\0', file) > 0)
+    for (int i = 0; i < PL_COUNT(wishes); i++) is_plain &= !strstr(word, wishes[i]);
+  free(word);
+  if (file) fclose(file);
+  return is_plain;
+}
+
 // Whether mpirun bound this rank as it saw fit, with no word from the user.
-static bool is_bound_by_default(void) {
+static bool is_bound_by_default(pid_t launcher) {
   static const char *const wishes[] = {"OMPI_MCA_hwloc_base_binding_policy",
                                        "OMPI_MCA_hwloc_base_bind_to_core",
                                        "OMPI_MCA_hwloc_base_bind_to_socket",
@@ -39,12 +57,16 @@ static bool is_bound_by_default(void) {
                                        "OMPI_MCA_rmaps_base_mapping_policy",
                                        "OMPI_MCA_rmaps_base_cpus_per_rank",
                                        "OMPI_MCA_orte_rankfile",
+                                       "PRTE_MCA_hwloc_default_binding_policy",
+                                       "PRTE_MCA_hwloc_default_cpu_list",
+                                       "PRTE_MCA_rmaps_default_mapping_policy",
                                        "OMP_PLACES",
                                        "OMP_PROC_BIND",
                                        "GOMP_CPU_AFFINITY"};
   for (int i = 0; i < PL_COUNT(wishes); i++)
     if (getenv(wishes[i])) return false;
-  return getenv("OMPI_MCA_orte_bound_at_launch") != NULL;
+  return getenv("OMPI_MCA_orte_bound_at_launch") ||
+         (getenv("PRTE_LAUNCHED") && is_mpirun_without_wishes(launcher));
 }
 
 static int compare_places(const void *a, const void *b) {
@@ -81,8 +103,9 @@ void pl_share_cores(void) {
   if (local.size == 0 || sched_getaffinity(0, sizeof own, &own) != 0) return;
   // A count that the user has set is not the one that OpenMP would have chosen.
   bool is_counted = getenv("OMP_NUM_THREADS") || omp_get_max_threads() != omp_get_num_procs();
-  find_launchers_cpus(&own, &all);
-  if (is_bound_by_default() && local.size <= CPU_COUNT(&all)) {
+  pid_t launcher = find_launcher();
+  find_launchers_cpus(launcher, &own, &all);
+  if (is_bound_by_default(launcher) && local.size <= CPU_COUNT(&all)) {
     choose_cpus(&all, local, &own);
     bind_threads(&own);
   }
