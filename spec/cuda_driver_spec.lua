@@ -92,13 +92,13 @@ describe("with a mock driver", function()
     os.execute("rm -r " .. support.quote(folder))
   end)
 
-  local function run(script, env)
+  local function run(script, env, prefix)
     env = env or {}
     env.LD_LIBRARY_PATH = (env.LD_LIBRARY_PATH or folder)
       .. ":"
       .. (os.getenv "LD_LIBRARY_PATH" or folder)
     env.PARLUA_DEVICE = "auto"
-    return support.run(script, { env = env })
+    return support.run(script, { env = env, prefix = prefix })
   end
 
   it("says what is missing, and falls back to the CPU", function()
@@ -140,6 +140,40 @@ describe("with a mock driver", function()
     local function read(stream, a) return stream:run(function() return a[1] end) end
     local a, b, c, d = int(1), int(2), int(3), int(4)
   ]]
+
+  it("sends a GPU's arrays to another rank once their work has ended", function()
+    if not package.searchpath("parlua.mpi_core", package.cpath) then
+      pending "parlua was built without MPI"
+    end
+    local aware = require "spec.c_module"("mpi/cuda_aware", "cc")
+    finally(function()
+      os.remove(aware)
+    end)
+    local script = streams
+      .. [[
+      local world = par.mpi.world
+      local other = 1 - world.rank
+      send(s, b, a)
+      assert(world:sendrecv(b, other)[1] == 1)
+      send(t, c, d)
+      send(s, b, c)
+      world:sendrecv_into(c, other, a, other)
+      assert(a[1] == 4 and b[1] == 4)
+      send(s, b, int(7))
+      send(t, c, a)
+      world:sendrecv_into(b, other, a, other)
+      assert(a[1] == 7 and c[1] == 4)
+      local large = par.full(1 << 20, 1 + world.rank, "i32", "cpu"):to "cuda"
+      local got = world:sendrecv(large, other)
+      world:bcast(large, { out = large })
+      world:allreduce(large, "sum", { out = large })
+      print(got.device, par.cuda.properties().name, got[1 << 20], large[1 << 20])
+    ]]
+    for _, prelude in ipairs { "", ('assert(package.loadlib(%q, "*"))'):format(aware) } do
+      local output = run(prelude .. script, nil, require "spec.mpirun"(2))
+      contains(output, "cuda\tMock 0\t2\t2\n", "cuda\tMock 1\t1\t2\n")
+    end
+  end)
 
   for name, case in pairs {
     ["orders a read after a write"] = {

@@ -3,6 +3,7 @@ local par = require "parlua"
 local support = require "spec.support"
 
 local DL_CPU, DL_CUDA = 1, 2
+local READ, WRITE, COPY = 1, 2, 8
 local DL_INT, DL_UINT, DL_FLOAT, DL_BOOL = 0, 1, 2, 6
 
 describe("parlua.h", function()
@@ -23,6 +24,14 @@ describe("parlua.h", function()
     c.release(loan)
     return tensor
   end
+
+  it("compiles as C11 and as C++", function()
+    for _, compiler in ipairs { "${CC:-cc} -std=c11 -xc", "${CXX:-c++} -std=c++11 -xc++" } do
+      local command = "%s -fsyntax-only -Wall -Werror -pedantic-errors -Iinclude -include parlua.h "
+        .. "$(. tools/probes.sh; have_lua_headers; echo -isystem $LUA_INCDIR) /dev/null"
+      assert(os.execute(("bash -c '%s'"):format(command:format(compiler))))
+    end
+  end)
 
   it("tells arrays from other values", function()
     assert.is_true(c.is_array(par.zeros(1)))
@@ -112,6 +121,37 @@ describe("parlua.h", function()
       assert.same({ 10, 20, 30 }, before:totable())
       assert.same({ 50, 20, 30 }, during:totable())
       assert.same({ 7, 8, 3 }, a:totable())
+    end)
+
+    it("shows elements that the host can reach, and keeps expressions from a write", function()
+      local a = par.array { 1, 2, 3 }
+      local before = a * 10
+      assert.is_nil(c.peek(a:flip(1), READ) or c.peek(a, 0) or c.peek("text", READ))
+      local is_reached = device == "cpu"
+      assert.equal(is_reached and 7 or nil, (c.peek(a, WRITE, 7)))
+      assert.same({ is_reached and 7 or 1, 10 }, { a[1], before[1] })
+    end)
+
+    it("holds a view's values, and a copy through a write", function()
+      local a = par.array { 1, 2, 3 }
+      local flipped, copy = c.hold(a:flip(1), 0), c.hold(a, COPY)
+      assert.equal(3, c.element(flipped, 0))
+      a:assign(0)
+      assert.equal(3, c.element(copy, 2))
+      c.release(flipped)
+      c.release(copy)
+    end)
+
+    it("makes an array of a block of the right size", function()
+      local block = c.allocate(16)
+      c.element(block, 0, 5)
+      c.element(block, 1, 6)
+      support.fails(function()
+        c.adopt(block, 3)
+      end, "expected 24 bytes", "got 16")
+      local a = c.adopt(block, 2)
+      c.release(block)
+      assert.same({ { 5, 6 }, device }, { a:totable(), a.device })
     end)
 
     it("keeps storage alive for a loan, and frees it after", function()

@@ -1,13 +1,24 @@
 local build = require "spec.c_module"
+local mpirun = require "spec.mpirun"
 local support = require "spec.support"
 
--- Open MPI leaks from plug-ins that it has unloaded, which no suppression can name.
-local ALONE = "env LSAN_OPTIONS=detect_leaks=0 timeout 120"
+local MPICC = "${MPICC:-mpicc}"
 
-local function mpirun(ranks)
-  local as_root = os.execute '[ "$(id -u)" = 0 ]'
-    and "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"
-  return ("env %s %s mpirun --oversubscribe -np %d"):format(as_root or "", ALONE, ranks)
+local function count(text, output)
+  return select(2, output:gsub(text, ""))
+end
+
+local function run(script, prefix, env)
+  local output, code = support.run(script, { prefix = prefix, env = env })
+  assert.equal(0, code, output)
+  return output
+end
+
+local function remove_later(path)
+  finally(function()
+    os.remove(path)
+  end)
+  return path
 end
 
 describe("par.mpi", function()
@@ -24,63 +35,166 @@ describe("par.mpi", function()
     return
   end
 
-  local function check_allreduce(ranks, prefix)
+  local function check_all(ranks, options, prelude, devices)
     local mark = os.tmpname()
     os.remove(mark)
-    local env = { MARK = mark, DEVICES = table.concat(support.devices, " ") }
-    local output, code =
-      support.run('dofile "spec/fixtures/mpi/all.lua"', { prefix = prefix, env = env })
+    local env = { MARK = mark, DEVICES = devices or table.concat(support.devices, " ") }
+    local script = (prelude or "") .. 'dofile "spec/fixtures/mpi/all.lua"'
+    local output, code = support.run(script, { prefix = mpirun(ranks, options), env = env })
     os.remove(mark)
     assert.equal(0, code, output)
-    for rank = 0, ranks - 1 do
-      assert.matches(
-        ("passed on communicator (rank %d of %d)"):format(rank, ranks),
-        output,
-        1,
-        true
-      )
-    end
+    assert.equal(ranks, count("passed on communicator %(rank %d of " .. ranks, output), output)
   end
 
+  for _, ranks in ipairs { 1, 2, 3, 5 } do
+    it(("makes every call, in a job of %d"):format(ranks), function()
+      check_all(ranks)
+    end)
+  end
+
+  it("makes every call over TCP", function()
+    check_all(3, "--mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include lo", "", "cpu")
+  end)
+
+  it("makes every call with a GPU's own addresses, where MPI takes those", function()
+    local path = remove_later(build("mpi/cuda_aware", "cc"))
+    check_all(2, "", ('assert(package.loadlib(%q, "*"))'):format(path), "emu")
+  end)
+
   it("is one rank without mpirun", function()
-    check_allreduce(1, ALONE)
+    assert.equal("0\t1\n", run("print(par.mpi.world.rank, par.mpi.world.size)", mpirun()))
   end)
 
-  it("reduces over three ranks", function()
-    check_allreduce(3, mpirun(3))
+  it("works with a C rank in the same job", function()
+    local peer = remove_later(os.tmpname())
+    assert(os.execute(("%s -o %s spec/fixtures/mpi/peer.c"):format(MPICC, peer)))
+    local lua = ("%s spec/fixtures/mpi/mixed.lua"):format(os.getenv "LUA" or "lua5.4")
+    -- The C program ignores the arguments that follow it.
+    local output = run("", ("%s %s : -np 1 %s"):format(mpirun(2), lua, peer))
+    assert.same({ 2, 1 }, { count("Lua passed", output), count("C passed", output) })
   end)
 
-  it("ends the job when one rank fails", function()
-    for failure, status in pairs { ['error "a fault"'] = 1, ['print "a fault" os.exit(7)'] = 7 } do
-      local output, code = support.run(
-        ([[
-        local world = par.mpi.world
-        if world.rank == 1 then %s end
-        world:barrier()
-      ]]):format(failure),
-        { prefix = mpirun(2) }
-      )
-      assert.equal(status, code, output)
-      assert.matches("a fault", output)
+  it("moves more than 2 GiB", function()
+    local memory <close> = assert(io.open "/proc/meminfo")
+    if tonumber(memory:read("a"):match "MemAvailable:%s*(%d+)") < 7 << 20 then
+      pending "it needs 7 GiB of free memory"
     end
+    assert.equal(2, count("passed", run('dofile "spec/fixtures/mpi/huge.lua"', mpirun(2))))
+  end)
+
+  it("frees the arrays that it has received", function()
+    local script = [[
+      local world, a = par.mpi.world, par.ones(1 << 19, "f64", "cpu")
+      par.use "cpu"
+      for _ = 1, 100 do
+        world:sendrecv(a, 1 - world.rank)
+        world:allreduce(a, "sum")
+      end
+      assert(par.stats().bytes_peak < 100 << 20, par.stats().bytes_peak)
+    ]]
+    run(script, mpirun(2))
+  end)
+
+  for failure, expected in pairs {
+    ['error "a fault"'] = { 1, "a fault\nstack traceback:" },
+    ["os.exit(7)"] = { 7 },
+    ["world:abort(3)"] = { 3 },
+  } do
+    it(("ends the job at %s on one rank"):format(failure), function()
+      local script = [[
+        local world = par.mpi.world
+        local request = world:irecv()
+        if world.rank == 1 then %s end
+        request:wait()
+      ]]
+      local output, code = support.run(script:format(failure), { prefix = mpirun(2) })
+      assert.equal(expected[1], code, output)
+      assert.matches("rank 1 of 2 ends the job with status " .. code, output)
+      assert.matches(expected[2] or "", output)
+    end)
+  end
+
+  it("delivers what a rank has sent before it ends", function()
+    local script = [[
+      local world = par.mpi.world
+      world:iallreduce(par.ones(100000), "sum")
+      if world.rank == 0 then
+        world:isend(par.ones(100000), 1)
+      else
+        os.execute "sleep 0.2"
+        print(world:recv():sum())
+      end
+    ]]
+    assert.matches("100000.0\n", run(script, mpirun(2), { PARLUA_DEVICE = "cpu" }))
+  end)
+
+  describe("shares the cores", function()
+    -- Gives each rank's CPUs and count of threads.
+    local function shares(ranks, options, variables)
+      local script = [[
+        local world, cpus = par.mpi.world, {}
+        local list = io.open("/proc/self/status"):read("a"):match "Cpus_allowed_list:%s*(%S+)"
+        for first, last in list:gmatch "(%d+)%-?(%d*)" do
+          for cpu = tonumber(first), tonumber(last) or tonumber(first) do cpus[#cpus + 1] = cpu end
+        end
+        cpus[#cpus + 1] = "threads = " .. par.omp.max_threads()
+        local all = world:gather("{" .. table.concat(cpus, ",") .. "}")
+        if all then print("return " .. table.concat(all, ",")) end
+      ]]
+      local prefix = ("env -u OMP_NUM_THREADS %s %s"):format(
+        variables or "",
+        mpirun(ranks, options)
+      )
+      return assert(load(run(script, prefix):match "return [^\n]*"))()
+    end
+
+    local all
+    setup(function()
+      all = shares()
+    end)
+
+    it("so that one rank has them all", function()
+      assert.same(all, shares(1))
+    end)
+
+    it("so that two ranks have half each", function()
+      if #all < 2 then
+        pending "it needs two cores"
+      end
+      local a, b = shares(2)
+      assert.same({ #all // 2, #all // 2, #all // 2 }, { #a, a.threads, b.threads })
+      local joined = table.move(b, 1, #b, #a + 1, { table.unpack(a) })
+      table.sort(joined)
+      assert.same({ table.unpack(all) }, joined)
+    end)
+
+    it("unless the user binds the ranks, or counts the threads", function()
+      local bound = shares(1, "--bind-to hwthread")
+      assert.same({ 1, 1 }, { #bound, bound.threads })
+      local free = shares(2, "--bind-to none")
+      assert.same({ #all, math.max(1, #all // 2) }, { #free, free.threads })
+      assert.equal(3, shares(2, "", "OMP_NUM_THREADS=3").threads)
+    end)
+  end)
+
+  it("reports the launcher of another MPI", function()
+    local output, code =
+      support.run("print(par.mpi.world)", { prefix = mpirun(), env = { PMI_SIZE = 4 } })
+    assert.equal(1, code)
+    assert.matches(":1: expected 4 ranks, as PMI_SIZE says.*Use the mpirun of Open MPI", output)
   end)
 
   it("leaves MPI to a host that started it", function()
-    local path = build("mpi_host", "${MPICC:-mpicc}")
     -- Starting or finalising a second time would be fatal.
-    local output, code = support.run(
-      ([[
+    local script = [[
       local mpi = par.mpi
       local host = package.loadlib(%q, "luaopen_mpi_host")()
       host.init()
       assert(mpi.world:allreduce(1, "sum") == 2 and host.errors_are_fatal())
       host.finalize()
       print(pcall(mpi.world.barrier, mpi.world))
-    ]]):format(path),
-      { prefix = mpirun(2) }
-    )
-    os.remove(path)
-    assert.equal(0, code, output)
-    assert.matches("has been finalised", output)
+    ]]
+    local path = remove_later(build("mpi/host", MPICC))
+    assert.matches("has been finalised", run(script:format(path), mpirun(2)))
   end)
 end)
