@@ -196,6 +196,59 @@ describe("a change to a copy", function()
   end)
 end)
 
+describe("a reduction's start", function()
+  local change, is_found = 0, false
+  for name, step in pairs {
+    sum = function(i, round)
+      change = change + i / round
+    end,
+    maximum = function(i, round)
+      change = math.max(change, 55 * i / 10 / round)
+    end,
+  } do
+    local function iterate(reset)
+      omp.parallel(function()
+        for round = 1, 2 do
+          reset(function()
+            change = 0
+          end)
+          omp.loop(1, 10, function(i)
+            step(i, round)
+          end)
+        end
+      end, team)
+    end
+
+    it(("of a %s must be the same on every thread"):format(name), function()
+      iterate(pcall)
+      assert.equal(27.5, change)
+      fails(function()
+        iterate(omp.master)
+      end, "start the reduction of 'change' from the same value")
+      assert.equal(27.5, change)
+    end)
+  end
+
+  it("is checked for a boolean, but not for NaN or a lastprivate variable", function()
+    fails(function()
+      omp.parallel(function()
+        is_found = omp.thread_num() == 1
+        omp.loop(1, 10, function(i)
+          is_found = is_found or i > 10
+        end)
+      end, team)
+    end, "'is_found'", "threads 0 and 1 differ")
+    local lasts = omp.parallel(function()
+      local sum, last = 0 / 0, omp.thread_num()
+      omp.loop(1, 10, function(i)
+        sum, last = sum + i, i
+      end, { lastprivate = { "last" } })
+      return sum ~= sum and last
+    end, team)
+    assert.same({ 10, 10, 10 }, lasts)
+  end)
+end)
+
 describe("modules", function()
   local folder, path
   before_each(function()

@@ -5,6 +5,8 @@
 #include "queue/work.h"
 #include "region/constructs.h"
 
+#include <math.h>
+
 static const char loop_name[] = "omp.loop";
 
 // Enters the construct. `key` has whatever else the threads must agree on.
@@ -27,6 +29,32 @@ static pl_dealer join_team(lua_State *L, pl_member *member, const pl_loop_call *
 // No task may run here, as the kernel's job is still in use.
 static pl_status meet(void *member) { return pl_meet(member, PL_AT_BARRIER, false); }
 
+// Each thread joins the team's result to its own copy of a variable, so the copies must agree.
+// `starts` has a number for each thread and outcome.
+static void note_starts(lua_State *L, const pl_compiled *compiled, double *starts, int thread) {
+  const pl_translation *translation = compiled->translation;
+  for (int i = 0; i < translation->outcomes; i++) {
+    int old = compiled->base + translation->outcome[i].capture;
+    bool is_reduced = translation->outcome[i].when < 0;
+    starts[thread * translation->outcomes + i] = !is_reduced            ? 0
+                                                 : lua_isnumber(L, old) ? lua_tonumber(L, old)
+                                                                        : lua_toboolean(L, old);
+  }
+}
+
+static pl_status compare_starts(const pl_translation *translation, const double *starts,
+                                int thread) {
+  for (int i = 0; i < translation->outcomes; i++) {
+    double first = starts[i], own = starts[thread * translation->outcomes + i];
+    if (first != own && !(isnan(first) && isnan(own)))
+      return pl_fail("expected every thread to start the reduction of '%s' from the same value, "
+                     "but those of threads 0 and %d differ; each has its own copy, so set it on "
+                     "all of them, and not in omp.single or omp.master",
+                     translation->capture[translation->outcome[i].capture].name, thread);
+  }
+  return PL_OK;
+}
+
 static void run_compiled(lua_State *L, pl_member *member, pl_loop_call *loop, bool waits) {
   pl_compiled compiled;
   pl_compile_loop(L, loop, &compiled);
@@ -42,17 +70,22 @@ static void run_compiled(lua_State *L, pl_member *member, pl_loop_call *loop, bo
   pl_key key = {0};
   pl_key_add(&key, translation->outcome, (size_t)translation->outcomes * sizeof(pl_outcome));
   size_t state_size = (size_t)compiled.bound.routine->fields * sizeof(pl_scalar);
-  pl_dealer dealer = join_team(L, member, loop, waits, key, state_size);
+  pl_dealer dealer = join_team(L, member, loop, waits, key,
+                               state_size + (size_t)translation->outcomes * sizeof(double));
   if (dealer.iterations == 0) return;
 
-  struct pl_loop_team team = {member->number, dealer.dealt, pl_construct_slot(member->construct, 0),
-                              meet, member};
+  // The slots hold all the threads' states, and then all their starts.
+  char *states = pl_construct_slot(member->construct, 0);
+  double *starts = (double *)(states + (size_t)dealer.dealing.threads * state_size);
+  note_starts(L, &compiled, starts, member->number);
+  struct pl_loop_team team = {member->number, dealer.dealt, (pl_scalar *)states, meet, member};
   dealer.dealing.team = &team;
   pl_scalar fields[PL_MAX_FIELDS];
   pl_check_together(L, member,
                     pl_run_loop(compiled.device, &compiled.bound, &loop->shape, dealer.dealing,
                                 dealer.dealing.threads, fields));
   if (translation->outcomes == 0) return;
+  pl_check_together(L, member, compare_starts(translation, starts, member->number));
   pl_push_allowed_changes(L, member);
   pl_write_outcomes(L, &compiled, fields, lua_gettop(L));
 }
