@@ -182,6 +182,93 @@ describe("a task", function()
     assert.equal(3, there[1])
   end)
 
+  it("may wait for the one before, in a chain of any length", function()
+    local function chain()
+      local latest = omp.task(function()
+        par.sleep(0.05) -- so that the others queue up
+        return 0
+      end)
+      for _ = 1, 1000 do
+        local before = latest
+        latest = omp.task(function()
+          return before:wait() + 1
+        end)
+      end
+      return latest:wait()
+    end
+    local length = in_single(12, function()
+      return omp.task(chain):wait()
+    end)
+    assert.equal(1000, length)
+  end)
+
+  it("may return a future that leads to many more", function()
+    local output, code = support.run [[
+      local omp = par.omp
+      local list = omp.parallel(function()
+        local latest
+        for _ = 1, 150000 do
+          local before = latest
+          latest = omp.task(function() return before end)
+        end
+        return latest
+      end, { threads = 1 })[1]
+      print(list:wait())
+      collectgarbage()
+      list:close()
+      collectgarbage()
+    ]]
+    assert.same({ "future (finished)\n", 0 }, { output, code })
+  end)
+
+  it("that needs a lock is not run by a thread that holds it and waits for another", function()
+    local lock, count = omp.lock(), par.array { 0 }
+    local value = in_single(1, function()
+      lock:set()
+      local first = omp.task(function()
+        return 7
+      end)
+      omp.task(function()
+        lock:run(function()
+          count[1] = count[1] + 1
+        end)
+      end)
+      local got = first:wait()
+      lock:unset()
+      return got
+    end)
+    assert.same({ 7, 1 }, { value, count[1] })
+  end)
+
+  it("may be awaited under a lock, behind a task of a thread that wants the lock", function()
+    local lock, digits, step = omp.lock(), par.array { 0 }, par.array { 0 }
+    omp.parallel(function()
+      local me = omp.thread_num()
+      local function append()
+        digits[1] = digits[1] * 10 + me + 1
+      end
+      local function await(n)
+        while par.atomic.add(step, 1, 0) < n do
+          par.sleep(0.001)
+        end
+      end
+      if me == 0 then
+        await(1)
+        omp.task(append, { writes = digits })
+        par.atomic.add(step, 1, 1)
+        lock:run(function() end)
+      else
+        lock:run(function()
+          par.atomic.add(step, 1, 1)
+          await(2)
+          omp.task(append, { writes = digits })
+          omp.taskwait()
+        end)
+      end
+    end, { threads = 2 })
+    assert.equal(12, digits[1])
+  end)
+
   it("outside a region runs at once, on copies", function()
     local n, a = 5, par.array { 0 }
     local future = omp.task(function()

@@ -9,21 +9,32 @@
 
 enum { MOST_USES = 1024 };
 
-typedef struct {
+typedef struct job {
   pl_task task;          // first, so that the region's calls can cast their argument
   atomic_int references; // its region's, and its futures'
   bool has_succeeded;
   pl_device *device; // its maker's par.device()
   pl_parcel body, results;
+  struct job *next_dead;
   pl_task_use use[];
 } job;
 
+// A job's results may hold a future, whose results hold the next, so this must not recurse.
 static void release(void *token) {
+  static thread_local job *dead;
   job *self = token;
   if (!self || --self->references > 0) return;
-  pl_parcel_release(&self->body);
-  pl_parcel_release(&self->results);
-  free(self);
+  if (dead) {
+    self->next_dead = dead->next_dead;
+    dead->next_dead = self;
+    return;
+  }
+  for (dead = self; self; self = dead) {
+    pl_parcel_release(&self->body);
+    pl_parcel_release(&self->results);
+    dead = self->next_dead;
+    free(self);
+  }
 }
 
 static void release_task(pl_task *task) {

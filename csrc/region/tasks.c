@@ -79,20 +79,42 @@ static void end_body(pl_task *task) {
 // ---- Running
 
 static bool descends(const pl_task *task, const pl_task *ancestor) {
+  if (!ancestor) return false;
   while (task && task != ancestor) task = task->parent;
   return task != NULL;
 }
 
+// A child of a thread's body may be blocked by another thread's.
+static const pl_task *first_blocked_child(const pl_member *member) {
+  const pl_task *task = member->team->tasks.declaring.oldest;
+  while (task && !(task->parent == member->task && task->blocker)) task = task->as_declaring.newer;
+  return task;
+}
+
+// Where each task waits for the one before, running them from the newest would nest them all.
+// Tasks with no uses are ready in the order of their making.
+static pl_task *oldest_sibling(pl_task *task) {
+  pl_task *oldest = task;
+  for (pl_task *other = task; other && task->uses == 0; other = other->as_ready.older)
+    if (other->parent == task->parent && other->uses == 0) oldest = other;
+  return oldest;
+}
+
 // No task can wait for a thread's body, so there any may run, and the oldest is likely the largest.
-// But one might want a lock that the body holds.
+// But one might want a lock that the thread holds, so then it runs only what the wait is for.
 static pl_task *choose(const pl_member *member, const pl_task *awaited) {
   const pl_task_list *ready = &member->team->tasks.ready;
-  if (is_implicit(member->task) && !member->outermost->held) return ready->oldest;
+  bool holds_lock = member->outermost->held;
+  const pl_task *own = holds_lock && awaited ? NULL : member->task;
+  if (is_implicit(member->task)) {
+    if (!holds_lock) return ready->oldest;
+    if (!awaited) awaited = first_blocked_child(member);
+  }
   while (awaited && awaited->blocker) awaited = awaited->blocker;
   pl_task *task = ready->newest;
-  while (task && !descends(task, member->task) && !(awaited && descends(task, awaited)))
-    task = task->as_ready.older;
-  return task;
+  while (task && !descends(task, own) && !descends(task, awaited)) task = task->as_ready.older;
+  bool follows_sibling = task && task == awaited && task->parent == member->task->parent;
+  return follows_sibling && !holds_lock ? oldest_sibling(task) : task;
 }
 
 bool pl_run_a_task(pl_member *member, const pl_task *awaited) {

@@ -56,7 +56,7 @@ pl_status pl_task_submit(pl_member *member, pl_task *task);
 pl_status pl_task_await(pl_member *member, pl_task *task);
 
 // Runs a ready task, if there is one that cannot need the waiting one to go on. Those are its
-// descendants, and the ones that `awaited` needs.
+// descendants, the ones that `awaited` needs, and that one's older siblings.
 bool pl_run_a_task(pl_member *member, const pl_task *awaited);
 // When the threads have left a region that failed.
 void pl_discard_tasks(struct pl_team *team);
