@@ -155,6 +155,63 @@ describe("captured values", function()
   end)
 end)
 
+describe("what was copied in", function()
+  local Point, NONE = {}, {}
+  local function make()
+    return setmetatable({}, Point), NONE
+  end
+
+  it("comes back from single and sections as the original", function()
+    local agree = omp.parallel(function()
+      local point, none = omp.single(make)
+      return getmetatable(point) == Point and none == NONE
+    end, team)
+    assert.same({ true, true, true }, agree)
+    local point, none = omp.sections(make, function()
+      return NONE
+    end)
+    assert.equal(Point, getmetatable(point))
+    assert.equal(NONE, none)
+  end)
+
+  it("comes back in an error as the original", function()
+    local function raise()
+      error { make() }
+    end
+    local function raise_in_single()
+      omp.single(raise)
+    end
+    for _, body in ipairs { raise, raise_in_single } do
+      local _, thrown = pcall(omp.parallel, body, team)
+      assert.equal(Point, getmetatable(thrown[1]))
+      assert.equal(NONE, thrown[2])
+    end
+  end)
+
+  it("comes back from a task as it was then, but with the maker's metatables", function()
+    local function tree(depth)
+      local below = depth > 0 and omp.task(function()
+        return tree(depth - 1)
+      end)
+      collectgarbage "step"
+      return setmetatable({ below = below and below:wait() }, Point)
+    end
+    local node, board = table.unpack(omp.parallel(function()
+      local own = { 1 }
+      local future = omp.task(function()
+        return own
+      end)
+      own[1] = 2
+      return { tree(5), future:wait() }
+    end, team)[2])
+    assert.same({ 1 }, board)
+    for _ = 0, 5 do
+      assert.equal(Point, getmetatable(node))
+      node = node.below
+    end
+  end)
+end)
+
 describe("a change to a copy", function()
   it("is an error that names it, and leaves the original", function()
     local names =

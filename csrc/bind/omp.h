@@ -26,8 +26,8 @@ typedef struct {
 bool pl_run_errand(lua_State *L, pl_errand *errand);
 // Fails the region with a message that has no line.
 void pl_fail_region(pl_member *member, const char *text);
-// Raises the failure in the state that started the region.
-_Noreturn void pl_raise_failure(lua_State *L, const pl_failure *failure);
+// Raises the failure in the state that started the region, given the objects of its body.
+_Noreturn void pl_raise_failure(lua_State *L, const pl_failure *failure, int objects);
 // As pl_parcel_pack, but it raises.
 void pl_pack(lua_State *L, pl_parcel *parcel, int count, const char *subject, int origins);
 
@@ -42,6 +42,9 @@ bool pl_call_within(lua_State *L, pl_member *member, const char *within, int res
 // Raises the error on top. The team cannot go on without this thread, so no pcall saves the region.
 _Noreturn void pl_abandon_team(lua_State *L, pl_member *member);
 void pl_check_together(lua_State *L, pl_member *member, pl_status status);
+// Pushes the objects of the member's copy of the body, or nil once that has ended. All threads'
+// have the same numbers, and so do the caller's.
+void pl_push_body_objects(lua_State *L, const pl_member *member);
 // Pushes the table for pl_allow_change.
 void pl_push_allowed_changes(lua_State *L, pl_member *member);
 
@@ -59,7 +62,7 @@ void pl_count_returned_handles(const pl_parcel *reply);
 // Afterwards, with all of those.
 void pl_stop_sharing(const pl_parcel *parcel);
 
-// Pushes an object that is one pointer, which starts as NULL, and has one user value.
+// Pushes an object that is one pointer, which starts as NULL, and has two user values.
 void *pl_push_shared_object(lua_State *L, const char *name, const luaL_Reg *methods,
                             const luaL_Reg *events, const pl_sharing *sharing);
 

@@ -21,9 +21,9 @@ int pl_omp_master(lua_State *L) {
 
 static void release_results(void *slot) { pl_parcel_release(slot); }
 
-// Takes the slot and the results.
+// Takes the slot, the objects of the region's body, and the results.
 static int pack_results(lua_State *L) {
-  pl_pack(L, lua_touserdata(L, 1), lua_gettop(L) - 1, "the result", 0);
+  pl_pack(L, lua_touserdata(L, 1), lua_gettop(L) - 2, "the result", 2);
   return 0;
 }
 
@@ -41,17 +41,20 @@ static int share_out(lua_State *L, pl_member *member, const char *name, int coun
     luaL_checkstack(L, LUA_MINSTACK, NULL);
     lua_pushcfunction(L, pack_results);
     lua_pushlightuserdata(L, pl_construct_slot(construct, next));
-    lua_rotate(L, count + 1, 2);
+    pl_push_body_objects(L, member);
+    lua_rotate(L, count + 1, 3);
     if (lua_pcall(L, lua_gettop(L) - count - 1, 0, 0) != LUA_OK) pl_abandon_team(L, member);
   }
   if (!waits) return 0;
   pl_check_together(L, member, pl_meet(member, PL_AT_BARRIER, true));
+  int origins = count + 1;
+  pl_push_body_objects(L, member);
   for (int i = 0; i < count; i++) {
     int objects = lua_gettop(L) + 1;
-    pl_parcel_unpack(L, pl_construct_slot(construct, i), 0);
+    pl_parcel_unpack(L, pl_construct_slot(construct, i), origins);
     lua_remove(L, objects);
   }
-  return lua_gettop(L) - count;
+  return lua_gettop(L) - origins;
 }
 
 int pl_omp_single(lua_State *L) {

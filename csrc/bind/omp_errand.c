@@ -36,10 +36,11 @@ static void fail_with_error(lua_State *L, pl_member *member, bool is_placed) {
   int error = lua_gettop(L);
   failure->is_placed = is_placed;
   if (lua_type(L, error) != LUA_TSTRING) {
+    pl_push_body_objects(L, member);
     lua_pushvalue(L, error);
-    if (pl_parcel_pack(L, &failure->value, 1, "the error", 0)) goto done;
+    if (pl_parcel_pack(L, &failure->value, 1, "the error", error + 1)) goto done;
     pl_parcel_release(&failure->value);
-    error++;
+    error = lua_gettop(L);
   }
   const char *text = lua_type(L, error) == LUA_TSTRING ? lua_tostring(L, error) : "an error";
   lua_rawgetp(L, LUA_REGISTRYINDEX, &traceback_key);
@@ -57,9 +58,9 @@ static _Noreturn void raise_here(lua_State *L, const char *text) {
   pl_error(L, "%s", text + (length && strncmp(text, site.text, length) == 0 ? length + 2 : 0));
 }
 
-void pl_raise_failure(lua_State *L, const pl_failure *failure) {
+void pl_raise_failure(lua_State *L, const pl_failure *failure, int objects) {
   if (failure->value.values)
-    pl_parcel_unpack(L, &failure->value, 0);
+    pl_parcel_unpack(L, &failure->value, objects);
   else if (failure->text && failure->is_placed)
     lua_pushstring(L, failure->text);
   else
@@ -132,12 +133,21 @@ void pl_check_together(lua_State *L, pl_member *member, pl_status status) {
   pl_abandon_team(L, member);
 }
 
+void pl_push_body_objects(lua_State *L, const pl_member *member) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, member);
+}
+
+enum { ALLOWED_CHANGES = 0 }; // a key among the body's objects
+
 void pl_push_allowed_changes(lua_State *L, pl_member *member) {
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, member) != LUA_TNIL) return;
-  lua_pop(L, 1);
-  lua_newtable(L);
-  lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, member);
+  pl_push_body_objects(L, member);
+  if (lua_rawgeti(L, -1, ALLOWED_CHANGES) == LUA_TNIL) {
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, -3, ALLOWED_CHANGES);
+  }
+  lua_remove(L, -2);
 }
 
 // ---- Errands. The steps are calls of their own, so that a task costs one level of Lua's C stack.
@@ -147,6 +157,10 @@ enum { ERRAND = 1, OBJECTS };
 static int open_errand(lua_State *L) {
   const pl_errand *errand = lua_touserdata(L, ERRAND);
   pl_parcel_unpack(L, errand->body, 0);
+  if (!errand->is_task) {
+    lua_pushvalue(L, OBJECTS);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, errand->member);
+  }
   return 1 + errand->body->values;
 }
 
@@ -177,7 +191,7 @@ static int close_errand(lua_State *L) {
   if (errand->is_task)
     lua_pushnil(L);
   else
-    lua_rawgetp(L, LUA_REGISTRYINDEX, member);
+    lua_rawgeti(L, OBJECTS, ALLOWED_CHANGES);
   if (!pl_parcel_check(L, errand->body, OBJECTS, lua_gettop(L))) refuse_change(L, errand);
   lua_remove(L, -2);
   bool sends_changes = !errand->is_task && member->number == 0 && !lua_isnil(L, -1);
@@ -188,6 +202,8 @@ static int close_errand(lua_State *L) {
   if (!pl_parcel_pack(L, errand->reply, results + !errand->is_task, "the result",
                       errand->is_task ? 0 : OBJECTS))
     lua_error(L);
+  if (errand->is_task && errand->body->can_change)
+    pl_parcel_note_classes(L, errand->reply, lua_gettop(L), OBJECTS);
   return 0;
 }
 

@@ -182,7 +182,7 @@ static int conduct(lua_State *L) {
   stop_sharing(call);
   call->states = NULL;
   pl_check(L, status);
-  if (has_failed) pl_raise_failure(L, &call->failure);
+  if (has_failed) pl_raise_failure(L, &call->failure, OBJECTS);
   return take_replies(L);
 }
 

@@ -70,7 +70,7 @@ void pl_stop_sharing(const pl_parcel *parcel) {
 
 void *pl_push_shared_object(lua_State *L, const char *name, const luaL_Reg *methods,
                             const luaL_Reg *events, const pl_sharing *sharing) {
-  void **object = lua_newuserdatauv(L, sizeof *object, 1);
+  void **object = lua_newuserdatauv(L, sizeof *object, 2);
   *object = NULL;
   if (luaL_newmetatable(L, name)) {
     luaL_setfuncs(L, events, 0);

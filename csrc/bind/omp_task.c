@@ -58,7 +58,20 @@ void pl_run_task(pl_member *member, pl_task *task) {
   member->outermost->context = L;
 }
 
-// ---- Futures. The user value is the list of results, once they have come, with their count at 0.
+// ---- Futures. The first user value is the list of results, once they have come, with their count
+// at 0. In the maker's own future the second may have the objects that the task has copies of.
+
+enum { ORIGINS = 2 };
+
+// Takes them from the top. They are weak, as a future should not keep its task's arrays.
+static void keep_origins(lua_State *L, int future) {
+  if (luaL_newmetatable(L, "parlua.origins")) {
+    lua_pushliteral(L, "kv");
+    lua_setfield(L, -2, "__mode");
+  }
+  lua_setmetatable(L, -2);
+  lua_setiuservalue(L, future, ORIGINS);
+}
 
 static job **check_future(lua_State *L, int index, const char *what) {
   job **handle = luaL_testudata(L, index, FUTURE);
@@ -96,7 +109,10 @@ static int future_wait(lua_State *L) {
   pl_member *member = pl_member_of(L);
   if (member) pl_check_together(L, member, pl_task_await(member, &self->task));
   if (!self->has_succeeded) pl_error(L, "wait: the task has no results, as its region failed");
+  bool has_classes = self->results.kin && lua_getiuservalue(L, 1, ORIGINS) != LUA_TNIL;
+  int objects = lua_gettop(L) + 1;
   pl_parcel_unpack(L, &self->results, 0);
+  if (has_classes) pl_parcel_restore_classes(L, &self->results, objects, objects - 1);
   keep_results(L, 1, self->results.values);
   return push_results(L, 1);
 }
@@ -208,6 +224,7 @@ int pl_omp_task(lua_State *L) {
   }
   pl_check(L, pl_refuse_recording("make a task"));
   pl_pack(L, &self->body, 1, "the body", 0);
+  if (self->body.can_change) keep_origins(L, HANDLE);
   self->device = pl_context_of(L)->device;
   self->references++;
   pl_member *member = pl_member_of(L);

@@ -13,7 +13,6 @@ enum { OWN_VALUE, OWN_GLOBALS, UPVALUES = 256 };
 typedef struct {
   pl_packer packer;
   pl_parcel *parcel;
-  bool knows_origins; // whether they have each object's number too
   bool has_surveyed;
 } packing;
 
@@ -29,19 +28,25 @@ typedef struct {
 
 // ---- Packing
 
+// The value's number among unpacked objects, or 0. They learn their numbers at the first call.
+static int number_among(lua_State *L, int objects, int value) {
+  lua_rawgeti(L, objects, 1);
+  bool are_numbered = lua_rawget(L, objects) != LUA_TNIL;
+  for (int i = are_numbered ? 0 : (int)lua_rawlen(L, objects); i > 0; i--) {
+    lua_rawgeti(L, objects, i);
+    lua_pushinteger(L, i);
+    lua_rawset(L, objects);
+  }
+  lua_pushvalue(L, value);
+  lua_rawget(L, objects);
+  int number = (int)lua_tointeger(L, -1);
+  lua_pop(L, 2);
+  return number;
+}
+
 static bool pack_original(packing *self, int index) {
   lua_State *L = self->packer.L;
-  if (lua_isnil(L, ORIGINS)) return false;
-  for (int i = self->knows_origins ? 0 : (int)lua_rawlen(L, ORIGINS); i > 0; i--) {
-    lua_rawgeti(L, ORIGINS, i);
-    lua_pushinteger(L, i);
-    lua_rawset(L, ORIGINS);
-  }
-  self->knows_origins = true;
-  lua_pushvalue(L, index);
-  lua_rawget(L, ORIGINS);
-  lua_Integer number = lua_tointeger(L, -1);
-  lua_pop(L, 1);
+  int number = lua_isnil(L, ORIGINS) ? 0 : number_among(L, ORIGINS, index);
   if (number == 0) return false;
   pl_pack_count(&self->packer, ORIGINAL);
   pl_pack_count(&self->packer, (uint64_t)number);
@@ -421,7 +426,7 @@ bool pl_parcel_pack(lua_State *L, pl_parcel *parcel, int count, const char *subj
   packing self; // its buffer is not zeroed
   self.packer.subject = subject;
   self.parcel = parcel;
-  self.knows_origins = self.has_surveyed = false;
+  self.has_surveyed = false;
   lua_pushcfunction(L, pack_values);
   lua_pushlightuserdata(L, &self);
   if (origins)
@@ -441,6 +446,26 @@ void pl_parcel_unpack(lua_State *L, const pl_parcel *parcel, int origins) {
   unpacking self = {.parcel = parcel, .origins = origins};
   pl_unpack_start(&self.unpacker, L, &dialect, parcel->size ? parcel->bytes : "", parcel->size);
   read_values(&self);
+}
+
+void pl_parcel_note_classes(lua_State *L, pl_parcel *parcel, int objects, int origins) {
+  int top = lua_gettop(L), count = lua_isnil(L, objects) ? 0 : (int)lua_rawlen(L, objects);
+  for (int i = 1, found = 0; i <= count; i++, lua_settop(L, top)) {
+    if (lua_rawgeti(L, objects, i) != LUA_TTABLE || !lua_getmetatable(L, -1)) continue;
+    int class = number_among(L, origins, top + 2);
+    if (class == 0) continue;
+    if (!parcel->kin) parcel->kin = calloc((size_t)count + 1, sizeof *parcel->kin);
+    if (!parcel->kin) luaL_error(L, "out of memory");
+    memcpy(parcel->kin[found++], (int[]){i, class}, sizeof *parcel->kin);
+  }
+}
+
+void pl_parcel_restore_classes(lua_State *L, const pl_parcel *parcel, int objects, int origins) {
+  int top = lua_gettop(L);
+  for (auto pair = parcel->kin; pair && (*pair)[0]; pair++, lua_settop(L, top)) {
+    lua_rawgeti(L, objects, (*pair)[0]);
+    if (lua_rawgeti(L, origins, (*pair)[1]) == LUA_TTABLE) lua_setmetatable(L, -2);
+  }
 }
 
 bool pl_parcel_check(lua_State *L, const pl_parcel *parcel, int objects, int allowed) {
@@ -475,6 +500,7 @@ void pl_make_changes(lua_State *L, int objects, int changes) {
 void pl_parcel_release(pl_parcel *parcel) {
   for (int i = 0; i < parcel->holds; i++) parcel->hold[i].sharing->release(parcel->hold[i].token);
   free(parcel->hold);
+  free(parcel->kin);
   free(parcel->bytes);
   *parcel = (pl_parcel){0};
 }

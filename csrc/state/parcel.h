@@ -16,11 +16,11 @@ typedef struct {
   size_t size;
   int values, holds;
   pl_hold *hold;
+  int (*kin)[2];   // see pl_parcel_note_classes; it ends with zeros
   bool can_change; // it has a table, or a function that assigns outside itself
 } pl_parcel;
 
-// `origins` is 0 or a stack index. A reply that is packed with the objects of an unpacked parcel,
-// and unpacked with those of the packed one, has the originals in place of their copies.
+// `origins` is 0 or a stack index, which may hold nil. A reply that is packed with the objects of an unpacked parcel, and unpacked with those of the packed one or of another unpacking, has those in place of copies.
 
 // Replaces the top `count` values by their objects or, if it fails, by the reason. Either way the
 // parcel must be released.
@@ -28,6 +28,11 @@ bool pl_parcel_pack(lua_State *L, pl_parcel *parcel, int count, const char *subj
 // Pushes the objects and then the values. It may raise.
 void pl_parcel_unpack(lua_State *L, const pl_parcel *parcel, int origins);
 void pl_parcel_release(pl_parcel *parcel);
+
+// A task's maker goes on and may change its tables, so results are copies. Only their metatables
+// are the originals. The first follows packing, and the second unpacking, with the objects.
+void pl_parcel_note_classes(lua_State *L, pl_parcel *parcel, int objects, int origins);
+void pl_parcel_restore_classes(lua_State *L, const pl_parcel *parcel, int objects, int origins);
 
 // ---- A change to a copy would be lost, unless it is sent back.
 
