@@ -347,6 +347,25 @@ describe("modules", function()
     )
   end)
 
+  it("may be preloaded when the threads are warm", function()
+    local function read()
+      return select(2, pcall(require, "counter")).n
+    end
+    assert.same({}, omp.parallel(read, team))
+    package.preload.counter = load "return { n = 8 }"
+    assert.same({ 8, 8, 8 }, omp.parallel(read, team))
+  end)
+
+  it("may define globals that the body and its tasks use", function()
+    write(folder .. "counter.lua", "function seven() return 7 end")
+    local output = at_prompt(([[
+      function body() dofile %q return seven() + omp.task(function() return seven() end):wait() end
+      print(omp.parallel(body, { threads = 2 })[2], seven)
+      print(omp.parallel(load("return seven or print", "", "t", {}))[1])
+    ]]):format(folder .. "counter.lua"))
+    assert.equal("14\tnil\nnil\n", output)
+  end)
+
   it("that a thread cannot find are named", function()
     local counter = {}
     package.loaded.counter = counter

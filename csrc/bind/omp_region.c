@@ -46,7 +46,7 @@ static interpreters *own_interpreters(lua_State *L) {
 static lua_State **ready_interpreters(lua_State *L, int count) {
   interpreters *self = own_interpreters(L);
   if (self->is_closed) pl_error(L, "cannot start a region while the Lua state closes");
-  int generation = pl_survey_modules(L, false);
+  int generation = pl_module_generation(L);
   if (generation != self->generation) close_all(self);
   self->generation = generation;
   while (self->count < count) {

@@ -104,7 +104,7 @@ bool pl_pack_standard_name(pl_packer *packer, lua_CFunction function) {
 enum { NAMES = 1, MODULES, PATH, CPATH };
 
 typedef struct {
-  uintptr_t fingerprint;
+  uintptr_t fingerprint, preload_fingerprint;
   int generation;
 } survey;
 
@@ -235,17 +235,39 @@ static bool path_has_changed(lua_State *L, int at, const char *field, int slot) 
   return has_changed;
 }
 
-int pl_survey_modules(lua_State *L, bool even_if_unchanged) {
+static uintptr_t fingerprint_of(lua_State *L, int table) {
+  uintptr_t sum = 0;
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
+    sum += (uintptr_t)lua_topointer(L, -1) + 1;
+  return sum;
+}
+
+// Pushes the survey and the loaded modules.
+static survey *update_survey(lua_State *L, bool even_if_unchanged) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   survey *self = push_survey(L);
   int at = lua_gettop(L), loaded = at + 1;
   lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   // The survey keeps the modules that it saw alive, so no new one has the address of an old one.
-  uintptr_t fingerprint = 0;
-  for (lua_pushnil(L); lua_next(L, loaded); lua_pop(L, 1))
-    fingerprint += (uintptr_t)lua_topointer(L, -1) + 1;
+  uintptr_t fingerprint = fingerprint_of(L, loaded);
   if (even_if_unchanged || fingerprint != self->fingerprint) take_survey(L, at, loaded);
   self->fingerprint = fingerprint;
+  return self;
+}
+
+void pl_survey_modules(lua_State *L, bool even_if_unchanged) {
+  update_survey(L, even_if_unchanged);
+  lua_pop(L, 2);
+}
+
+int pl_module_generation(lua_State *L) {
+  survey *self = update_survey(L, false);
+  int loaded = lua_gettop(L), at = loaded - 1;
+  if (lua_getfield(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE) == LUA_TTABLE) {
+    uintptr_t fingerprint = fingerprint_of(L, loaded + 1);
+    self->generation += fingerprint != self->preload_fingerprint;
+    self->preload_fingerprint = fingerprint;
+  }
   if (lua_getfield(L, loaded, LUA_LOADLIBNAME) == LUA_TTABLE)
     self->generation +=
         path_has_changed(L, at, "path", PATH) + path_has_changed(L, at, "cpath", CPATH);

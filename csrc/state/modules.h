@@ -4,9 +4,11 @@
 
 #include "state/serial.h"
 
-// Takes note of the modules that are loaded now. The number that it returns changes whenever one
-// has been unloaded or replaced, or the search paths have changed.
-int pl_survey_modules(lua_State *L, bool even_if_unchanged);
+// Takes note of the modules that are loaded now.
+void pl_survey_modules(lua_State *L, bool even_if_unchanged);
+// So does this. Its number changes whenever one has been unloaded or replaced, or the search paths
+// or the preloaded modules have changed.
+int pl_module_generation(lua_State *L);
 
 // Each writes the name and returns true, if the value has one that the latest survey found.
 bool pl_pack_standard_name(pl_packer *packer, lua_CFunction function);

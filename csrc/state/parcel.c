@@ -179,6 +179,34 @@ static void push_global(lua_State *L, int environment) {
   lua_pushnil(L);
 }
 
+// A copy of the globals has only those that its functions name. Where one is nil, the copy gets this
+// metatable, so that it sees what `dofile` or a module defines in the state that it is in.
+#define OPEN_GLOBALS "parlua.globals"
+
+static bool is_globals(lua_State *L, int index) {
+  lua_pushglobaltable(L);
+  bool is_same = lua_rawequal(L, -1, index);
+  lua_pop(L, 1);
+  return is_same;
+}
+
+static bool is_open(lua_State *L, int environment) {
+  if (is_globals(L, environment)) return true;
+  if (!lua_getmetatable(L, environment)) return false;
+  luaL_getmetatable(L, OPEN_GLOBALS);
+  bool is_same = lua_rawequal(L, -1, -2);
+  lua_pop(L, 2);
+  return is_same;
+}
+
+static void open_globals(lua_State *L, int environment) {
+  if (luaL_newmetatable(L, OPEN_GLOBALS)) {
+    lua_pushglobaltable(L);
+    lua_setfield(L, -2, "__index");
+  }
+  lua_setmetatable(L, environment);
+}
+
 static void pack_globals(pl_packer *packer, int environment, int names) {
   lua_State *L = packer->L;
   pl_pack_count(packer, lua_rawlen(L, names));
@@ -186,6 +214,7 @@ static void pack_globals(pl_packer *packer, int environment, int names) {
     pl_pack_value(packer, -1);
     push_global(L, environment);
     pl_pack_value(packer, -1);
+    if (lua_isnil(L, -1)) pl_pack_count(packer, is_open(L, environment));
   }
 }
 
@@ -203,10 +232,7 @@ static lua_Integer claim(pl_packer *packer, const void *place, lua_Integer upval
 
 // Stripped code has no names, so there the environment is known by being the globals.
 static bool is_environment(lua_State *L, const char *name, int value) {
-  lua_pushglobaltable(L);
-  bool is_globals = lua_rawequal(L, -1, value);
-  lua_pop(L, 1);
-  return is_globals || (lua_istable(L, value) && strcmp(name, "_ENV") == 0);
+  return is_globals(L, value) || (lua_istable(L, value) && strcmp(name, "_ENV") == 0);
 }
 
 // Functions that share a variable share its copy, and all of one environment share that one's.
@@ -363,8 +389,10 @@ static void restore_upvalue(unpacking *self, int function, int upvalue) {
 
 static void restore_global(unpacking *self, int environment, int upvalue) {
   lua_State *L = self->unpacker.L;
+  bool opens = lua_isnil(L, -1) && pl_unpack_count(&self->unpacker);
   if (!self->unpacker.differs) {
     lua_rawset(L, environment);
+    if (opens) open_globals(L, environment);
     return;
   }
   int name = environment + 1;
