@@ -342,6 +342,16 @@ describe("print", function()
   end)
 end)
 
+describe("a construct in a compiled loop", function()
+  it("is refused, with what to write instead", function()
+    support.fails(function()
+      omp.loop(1, 4, function()
+        omp.critical(print)
+      end)
+    end, "cannot compile a call of 'omp.critical'", "par.atomic", "ordered = true")
+  end)
+end)
+
 describe("bad arguments", function()
   it("are refused", function()
     support.fails_each({ omp = omp, f = function() end }, {

@@ -335,6 +335,23 @@ describe("a pipeline", function()
     assert.same({}, omp.pipeline({}, { print }))
   end)
 
+  it("gives only the value to a C function or one of parlua's", function()
+    assert.same({ math.log(8), math.log(10) }, omp.pipeline({ "8", "10" }, { tonumber, math.log }))
+    local picture = par.array({ { 1, 2 }, { 3, 4 } }, "u8")
+    local bytes = par.image.encode(picture, "png")
+    assert.same({ 10 }, omp.pipeline({ bytes }, { par.image.decode, par.sum }))
+  end)
+
+  it("says why a stage cannot share a loop", function()
+    fails(function()
+      omp.pipeline({ 1 }, {
+        function()
+          omp.loop(1, 2, function() end)
+        end,
+      })
+    end, "cannot be inside omp.loop or a pipeline's stage")
+  end)
+
   it("overlaps its stages, and keeps an ordered one in order", function()
     local started, order = par.array { 0 }, par.array { 0 }
     omp.pipeline(counting(6), {

@@ -177,8 +177,8 @@ static _Noreturn void refuse_change(lua_State *L, const pl_errand *errand) {
                body.short_src, body.linedefined, name);
   luaL_error(L,
              "a thread changed its own copy of %s, so the change would be lost; make it local to "
-             "the region, return the value, reduce it in omp.loop, or keep it in an array, which "
-             "is shared",
+             "the region, return the value, reduce it in a compiled omp.loop, or keep it in an "
+             "array, which is shared",
              name);
   abort();
 }

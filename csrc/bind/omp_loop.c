@@ -7,7 +7,8 @@
 
 #include <math.h>
 
-static const char loop_name[] = "omp.loop";
+static const char loop_name[] = "omp.loop",
+ within_loop[] = "omp.loop or a pipeline's stage";
 
 // Enters the construct. `key` has whatever else the threads must agree on.
 static pl_dealer join_team(lua_State *L, pl_member *member, const pl_loop_call *loop, bool waits,
@@ -135,7 +136,7 @@ static void run_ordered(lua_State *L, pl_member *member, pl_loop_call *loop, boo
   pl_context *context = pl_context_of(L);
   struct pl_ordered_loop *outer = context->ordered_loop;
   context->ordered_loop = &self;
-  bool succeeds = pl_call_within(L, member, loop_name, 0);
+  bool succeeds = pl_call_within(L, member, within_loop, 0);
   context->ordered_loop = outer;
   if (!succeeds) pl_abandon_team(L, member);
 }
@@ -145,7 +146,7 @@ int pl_omp_ordered(lua_State *L) {
   lua_settop(L, 1);
   pl_member *member = pl_member_of(L);
   struct pl_ordered_loop *loop = pl_context_of(L)->ordered_loop;
-  if (!loop || loop->member != member || (member && member->within != loop_name))
+  if (!loop || loop->member != member || (member && member->within != within_loop))
     pl_error(L, "omp.ordered belongs directly in an omp.loop that has ordered = true, or in a "
                 "pipeline's stage");
   if (loop->has_had_turn) pl_error(L, "omp.ordered: expected one call an iteration, got another");

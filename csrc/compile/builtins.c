@@ -97,8 +97,12 @@ int pl_call_builtin(pl_translator *t, pl_term callee, pl_term values[PL_MAX_VALU
   case PL_BUILTIN_UNKNOWN: {
     const char *name = pl_name_of(t, callee.id);
     bool iterates = strstr(name, "pairs'") || strstr(name, "next'");
+    bool synchronizes = strstr(name, "'omp.") || strstr(name, ".omp.");
     pl_refuse(t, "cannot compile a call of %s%s", name,
-              iterates ? ": write a numeric for" : ", which is written in C");
+              iterates       ? ": write a numeric for"
+              : synchronizes ? ": use a reduction or par.atomic, or omp.loop with ordered = true, "
+                               "whose body is ordinary Lua"
+                             : ", which is written in C");
     return 0;
   }
   default: return pl_call_maths(t, builtin, values, count);

@@ -270,13 +270,12 @@ function omp.taskwait() end
 ---@field progress? boolean Whether to draw a bar. The default is true on a terminal.
 
 ---Takes each item through the stages, several items at once. A stage is given the value of the
----stage before (at first the item), the item, and its index. Stages are copied as a region's body is.
+---stage before (at first the item), the item, and its index; a C function or one of parlua's is
+---given only the value. Stages are copied as a region's body is.
 ---
 ---```lua
 ---local means = par.omp.pipeline(par.files "*.jpg", {
----  function(path)
----    return par.image.load(path)
----  end,
+---  par.image.load,
 ---  function(img)
 ---    return img:mean()
 ---  end,

@@ -28,6 +28,22 @@ local function check_list(list, what)
   return count
 end
 
+local library = debug.getinfo(1, "S").source:match "^(.*)omp.pipeline%.lua$"
+
+--- A C function or one of parlua's, such as `math.log` or `image.load`, would take the item and
+--- its index for options.
+---@param stage function
+---@return function
+local function adapt(stage)
+  local info = debug.getinfo(stage, "S")
+  if info.what ~= "C" and not (library and info.source:sub(1, #library) == library) then
+    return stage
+  end
+  return function(value)
+    return stage(value)
+  end
+end
+
 --- Gives the value with its arrays computed, and on the device if one is named. Only the tables
 --- that lead to a moved array are copied.
 ---@param value any
@@ -90,15 +106,17 @@ local function process(stages, item, index, device, home)
 end
 
 ---@param items any[]
----@param stages function[]
+---@param functions function[]
 ---@param options parlua.PipelineOptions?
 ---@return any[]
-return function(items, stages, options)
+return function(items, functions, options)
   local count = check_list(items, "items")
-  for i = 1, math.max(check_list(stages, "stages"), 1) do
-    if type(stages[i]) ~= "function" then
-      core.expected(stages[i], "stage " .. i, "a function")
+  local stages = {}
+  for i = 1, math.max(check_list(functions, "stages"), 1) do
+    if type(functions[i]) ~= "function" then
+      core.expected(functions[i], "stage " .. i, "a function")
     end
+    stages[i] = adapt(functions[i])
   end
   core.check_options(options, "threads", "devices", "progress")
   options = options or {}
