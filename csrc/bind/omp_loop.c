@@ -7,8 +7,7 @@
 
 #include <math.h>
 
-static const char loop_name[] = "omp.loop",
- within_loop[] = "omp.loop or a pipeline's stage";
+static const char loop_name[] = "omp.loop", within_loop[] = "omp.loop or a pipeline's stage";
 
 // Enters the construct. `key` has whatever else the threads must agree on.
 static pl_dealer join_team(lua_State *L, pl_member *member, const pl_loop_call *loop, bool waits,

@@ -179,8 +179,8 @@ static void push_global(lua_State *L, int environment) {
   lua_pushnil(L);
 }
 
-// A copy of the globals has only those that its functions name. Where one is nil, the copy gets this
-// metatable, so that it sees what `dofile` or a module defines in the state that it is in.
+// A copy of the globals has only those that its functions name. Where one is nil, the copy gets
+// this metatable, so that it sees what `dofile` or a module defines in the state that it is in.
 #define OPEN_GLOBALS "parlua.globals"
 
 static bool is_globals(lua_State *L, int index) {

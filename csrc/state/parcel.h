@@ -20,7 +20,9 @@ typedef struct {
   bool can_change; // it has a table, or a function that assigns outside itself
 } pl_parcel;
 
-// `origins` is 0 or a stack index, which may hold nil. A reply that is packed with the objects of an unpacked parcel, and unpacked with those of the packed one or of another unpacking, has those in place of copies.
+// `origins` is 0 or a stack index, which may hold nil. A reply that is packed with the objects of
+// an unpacked parcel, and unpacked with those of the packed one or of another unpacking, has those
+// in place of copies.
 
 // Replaces the top `count` values by their objects or, if it fails, by the reason. Either way the
 // parcel must be released.
