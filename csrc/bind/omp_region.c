@@ -29,8 +29,7 @@ static int release_interpreters(lua_State *L) {
   return 0;
 }
 
-static interpreters *own_interpreters(lua_State *L) {
-  pl_context *context = pl_context_of(L);
+static interpreters *own_interpreters(lua_State *L, pl_context *context) {
   if (context->interpreters) return context->interpreters;
   interpreters *made = lua_newuserdatauv(L, sizeof *made, 0);
   *made = (interpreters){0};
@@ -43,8 +42,8 @@ static interpreters *own_interpreters(lua_State *L) {
 }
 
 // Threads must not go on with the old text of a module that the caller has loaded again.
-static lua_State **ready_interpreters(lua_State *L, int count) {
-  interpreters *self = own_interpreters(L);
+static lua_State **ready_interpreters(lua_State *L, pl_context *context, int count) {
+  interpreters *self = own_interpreters(L, context);
   if (self->is_closed) pl_error(L, "cannot start a region while the Lua state closes");
   int generation = pl_module_generation(L);
   if (generation != self->generation) close_all(self);
@@ -86,6 +85,7 @@ typedef struct {
   int threads;
   bool lists_results; // one from each thread, and not all from the first
   bool is_nested, has_counted;
+  pl_context *caller;
   pl_device *device;
   lua_State **states;
   pl_parcel body, *replies;
@@ -172,9 +172,9 @@ static int take_replies(lua_State *L) {
 // Takes the call, the function and its arguments.
 static int conduct(lua_State *L) {
   region_call *call = lua_touserdata(L, CALL);
-  pl_member *outer = pl_context_of(L)->member;
+  pl_member *outer = call->caller->member;
   pl_pack(L, &call->body, lua_gettop(L) - CALL, "the body", 0);
-  call->states = outer ? &L : ready_interpreters(L, call->threads);
+  call->states = outer ? &L : ready_interpreters(L, call->caller, call->threads);
   call->replies = calloc((size_t)call->threads, sizeof *call->replies);
   if (!call->replies) pl_check(L, pl_out_of_memory());
   bool has_failed = false;
@@ -192,6 +192,7 @@ static int run_region(lua_State *L, int arguments, int threads, bool lists_resul
   region_call call = {.threads = context->member ? 1 : threads,
                       .lists_results = lists_results,
                       .is_nested = context->member != NULL,
+                      .caller = context,
                       .device = context->device};
   int top = lua_gettop(L) - arguments - 1;
   luaL_checkstack(L, 2, NULL);

@@ -214,7 +214,8 @@ int pl_omp_task(lua_State *L) {
   bool is_deferred = pl_opt_switch(L, OPTIONS, "when", true);
   int reads = push_uses(L, "reads"), writes = push_uses(L, "writes");
   job **handle = push_future(L, NULL), *self = NULL;
-  if (pl_member_of(L)) adopt(L, handle, self = new_job(L, reads + writes));
+  pl_context *context = pl_context_of(L);
+  if (context->member) adopt(L, handle, self = new_job(L, reads + writes));
   add_uses(L, self, READS, reads, false);
   add_uses(L, self, WRITES, writes, true);
   lua_pushvalue(L, BODY);
@@ -225,7 +226,7 @@ int pl_omp_task(lua_State *L) {
   pl_check(L, pl_refuse_recording("make a task"));
   pl_pack(L, &self->body, 1, "the body", 0);
   if (self->body.can_change) keep_origins(L, HANDLE);
-  self->device = pl_context_of(L)->device;
+  self->device = context->device;
   self->references++;
   pl_member *member = pl_member_of(L);
   pl_check_together(L, member, pl_task_submit(member, &self->task));
