@@ -161,7 +161,7 @@ describe("a wait that could never end", function()
         omp.barrier()
       end
     end,
-    ["threads 0 to 1 wait for a lock or critical section, threads 2 to 3 wait at the region's end"] = function()
+    ["threads 0 to 1 wait for a lock or critical section, threads 2 to 3 wait at the"] = function()
       local first, second = table.unpack(({ { a, b }, { b, a } })[omp.thread_num() + 1] or {})
       local _ = first and first:set()
       omp.barrier()

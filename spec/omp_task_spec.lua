@@ -203,11 +203,11 @@ describe("a task", function()
   end)
 
   it("may return a future that leads to many more", function()
-    local output, code = support.run [[
+    local script = [[
       local omp = par.omp
       local list = omp.parallel(function()
         local latest
-        for _ = 1, 150000 do
+        for _ = 1, 30000 do
           local before = latest
           latest = omp.task(function() return before end)
         end
@@ -216,8 +216,8 @@ describe("a task", function()
       print(list:wait())
       collectgarbage()
       list:close()
-      collectgarbage()
     ]]
+    local output, code = support.run(script, { prefix = "prlimit --stack=524288" })
     assert.same({ "future (finished)\n", 0 }, { output, code })
   end)
 

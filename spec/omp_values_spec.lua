@@ -12,11 +12,10 @@ end
 
 --- Runs each line as a chunk of its own, with globals, as the prompt does.
 local function at_prompt(lines)
-  return support.run(
-    ("_G.par, omp = par, par.omp for line in (%q):gmatch '[^\\n]+' do assert(load(line, '=stdin'))() end"):format(
-      lines
-    )
-  )
+  return support.run(([[
+    _G.par, omp = par, par.omp
+    for line in (%q):gmatch '[^\n]+' do assert(load(line, '=stdin'))() end
+  ]]):format(lines))
 end
 
 before_each(function()
@@ -111,7 +110,8 @@ describe("captured values", function()
       function square(x) return x * x end
       function report() return total .. names[2] end
       unused = io.tmpfile()
-      r = omp.parallel(function() omp.loop(1, n, function(i) total = total + square(i) end) return report() end, {threads = 2})
+      function add(i) total = total + square(i) end
+      r = omp.parallel(function() omp.loop(1, n, add) return report() end, {threads = 2})
       print(total, r[1], r[2])
       unused = nil
       print(omp.parallel(function() return _G["na" .. "mes"][1] .. _ENV["n" .. ""] end)[1])
@@ -122,7 +122,8 @@ describe("captured values", function()
       setmetatable(_G, { __index = function(_, name) error("no " .. name) end })
       print(omp.parallel(function() return n > 0 or undefined end)[1])]]
     assert.matches(
-      "^385\t385b\t385b\na10\n100\nstdin:1: [^\n]*own copy of scratch[^\n]*\tnil\nstdin:1: log is a file[^\n]*\ntrue\n$",
+      "^385\t385b\t385b\na10\n100\nstdin:1: [^\n]*own copy of scratch[^\n]*\tnil\n"
+        .. "stdin:1: log is a file[^\n]*\ntrue\n$",
       output
     )
   end)
@@ -232,9 +233,8 @@ describe("a change to a copy", function()
       ["omp.parallel(function() omp.loop(1, 4, function(i) count = count + i end) end)"] = "count",
     } do
       for _, when in ipairs { "true", "false" } do
-        cases[("omp.parallel(function() %s end, {when = %s})"):format(statement, when)] = ("own copy of %s, so"):format(
-          name
-        )
+        local call = ("omp.parallel(function() %s end, {when = %s})"):format(statement, when)
+        cases[call] = ("own copy of %s, so"):format(name)
       end
     end
     support.fails_each(names, cases)

@@ -138,7 +138,7 @@ return function(items, functions, options)
     omp.loop(1, count, function(index)
       local deal = board and dealer.take(board, count - index)
       own[index] = process(stages, items[index], index, deal and deal.device or nil, home)
-      if deal then
+      if board and deal then
         dealer.finish(board, deal)
       end
       progress.advance(bar)
