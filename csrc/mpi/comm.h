@@ -21,6 +21,7 @@ typedef struct pl_comm {
 
   int waiting;                          // receives that MPI does not know of; see inbox.h
   struct pl_arrival *inbox, *inbox_end; // messages that a probe has taken from MPI
+  unsigned silent_round;                // the last pl_round in which no message at all had come
   unsigned collectives_begun, collectives_ended;
   struct pl_comm *inner; // a duplicate for the messages of collectives, made at first need
 } pl_comm;

@@ -89,6 +89,7 @@ int pl_element_operation(pl_operation op, DLDataType type, bool is_standard, MPI
 
 void pl_make_truths(char *data, int64_t count, DLDataType type) {
   switch (type.bits) {
+  // NOLINTNEXTLINE(bugprone-branch-clone): it does not see the types inside OpenMP's loops
   case 8: MAKE_TRUTHS(uint8_t); break;
   case 16: MAKE_TRUTHS(uint16_t); break;
   case 32: MAKE_TRUTHS(uint32_t); break;

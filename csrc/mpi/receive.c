@@ -26,9 +26,19 @@ bool pl_is_awaited(const pl_comm *comm, pl_address actual, const pl_request *lat
   return false;
 }
 
+// One probe a round then serves them all, where many receives wait and nothing has come.
+static bool is_silent(pl_comm *comm) {
+  pl_address found;
+  if (comm->silent_round != pl_round &&
+      !pl_inbox_look(comm, (pl_address){MPI_ANY_SOURCE, MPI_ANY_TAG}, &found))
+    comm->silent_round = pl_round;
+  return comm->silent_round == pl_round;
+}
+
 static bool take(pl_receive *self, pl_arrival *arrival) {
   pl_comm *comm = self->request.comm;
   pl_address found = self->from;
+  if (comm->waiting > 2 && is_silent(comm)) return false;
   // A message may have come since an older receive last looked.
   bool is_contested = comm->waiting > 1 && self->request.previous;
   if (is_contested &&

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 pl_request *pl_oldest_request;
+unsigned pl_round;
 static pl_request *newest;
 // A step calls MPI, which may call pl_advance.
 static bool is_stepping;
@@ -102,6 +103,7 @@ void pl_request_start(pl_request *request) {
 void pl_advance(void) {
   if (is_stepping) return;
   is_stepping = true;
+  pl_round++;
   for (pl_request *request = pl_oldest_request, *next; request; request = next) {
     next = request->next;
     take_steps(request);

@@ -67,6 +67,8 @@ bool pl_request_cancel(pl_request *request);
 
 // Moves every listed request on as far as it can go now.
 void pl_advance(void);
+// How many times that has begun.
+extern unsigned pl_round;
 // While they are paused, that does nothing.
 void pl_pause_requests(bool paused);
 // Comes before MPI ends.

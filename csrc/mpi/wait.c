@@ -9,7 +9,11 @@
 // The user values of a handle, after PL_KEPT.
 enum { FIRST_RESULT = 2, SECOND_RESULT };
 
+// Its address marks a handle, as a communicator's is marked.
+static const char handle_tag;
+
 typedef struct {
+  const void *tag;
   pl_request *request; // NULL once the results are in the user values
   enum { OPEN, DETACHED, DELIVERED, FAILED, CLOSED } state;
 } handle;
@@ -17,7 +21,7 @@ typedef struct {
 pl_request *pl_push_request(lua_State *L, const pl_request_kind *kind, pl_comm *comm,
                             const char *name) {
   handle *made = lua_newuserdatauv(L, sizeof *made, SECOND_RESULT);
-  *made = (handle){0};
+  *made = (handle){.tag = &handle_tag};
   luaL_setmetatable(L, REQUEST_TYPE);
   made->request = pl_request_new(kind, comm, name);
   if (!made->request) pl_mpi_error(L, "%s: out of memory", name);
@@ -33,7 +37,8 @@ static void let_go(handle *self, int state) {
 pl_request *pl_take_request(lua_State *L, int index) {
   handle *self = lua_touserdata(L, index);
   pl_request *request = self->request;
-  *self = (handle){.state = DETACHED};
+  self->request = NULL;
+  self->state = DETACHED;
   return request;
 }
 
@@ -71,8 +76,13 @@ void pl_push_results(lua_State *L, int index) {
 
 static bool is_done(const handle *self) { return !self->request || self->request->is_done; }
 
+static handle *to_handle(lua_State *L, int index) {
+  handle *found = lua_touserdata(L, index);
+  return found && lua_rawlen(L, index) == sizeof *found && found->tag == &handle_tag ? found : NULL;
+}
+
 static handle *check_handle(lua_State *L) {
-  handle *self = luaL_testudata(L, 1, REQUEST_TYPE);
+  handle *self = to_handle(L, 1);
   if (!self)
     pl_mpi_error(L, "expected a request, got %s; call methods with a colon, as request:wait()",
                  luaL_typename(L, 1));
@@ -129,7 +139,7 @@ static int request_tostring(lua_State *L) {
 
 static handle *push_member(lua_State *L, lua_Integer position) {
   lua_rawgeti(L, 1, position);
-  handle *member = luaL_testudata(L, -1, REQUEST_TYPE);
+  handle *member = to_handle(L, -1);
   if (!member) {
     int index = lua_gettop(L);
     pl_mpi_expected(L, index, lua_pushfstring(L, "requests[%I]", position), "a request");
@@ -140,7 +150,6 @@ static handle *push_member(lua_State *L, lua_Integer position) {
 static lua_Integer check_requests(lua_State *L) {
   if (!lua_istable(L, 1)) pl_mpi_expected(L, 1, "requests", "a list of requests");
   lua_Integer count = (lua_Integer)lua_rawlen(L, 1);
-  for (lua_Integer i = 1; i <= count; i++, lua_settop(L, 1)) push_member(L, i);
   lua_settop(L, 1);
   if (count > 0) pl_mpi_check_usable(L);
   return count;
@@ -148,6 +157,7 @@ static lua_Integer check_requests(lua_State *L) {
 
 static int wait_all(lua_State *L) {
   lua_Integer count = check_requests(L);
+  for (lua_Integer i = 1; i <= count; i++, lua_pop(L, 1)) push_member(L, i);
   lua_newtable(L);
   lua_newtable(L);
   for (lua_Integer i = 1; i <= count; i++, lua_settop(L, 3)) {
@@ -177,10 +187,8 @@ static lua_Integer find_ready(lua_State *L, lua_Integer count) {
 
 static int wait_any(lua_State *L) {
   lua_Integer count = check_requests(L), ready;
-  do {
-    if (count > 0) pl_advance();
-    ready = find_ready(L, count);
-  } while (ready < 0);
+  if (count > 0) pl_advance();
+  while ((ready = find_ready(L, count)) < 0) pl_advance();
   if (ready == 0) {
     lua_pushnil(L);
     return 1;
