@@ -483,8 +483,10 @@ void pl_parcel_note_classes(lua_State *L, pl_parcel *parcel, int objects, int or
     int class = number_among(L, origins, top + 2);
     if (class == 0) continue;
     if (!parcel->kin) parcel->kin = calloc((size_t)count + 1, sizeof *parcel->kin);
-    if (!parcel->kin) luaL_error(L, "out of memory");
-    memcpy(parcel->kin[found++], (int[]){i, class}, sizeof *parcel->kin);
+    if (parcel->kin)
+      memcpy(parcel->kin[found++], (int[]){i, class}, sizeof *parcel->kin);
+    else
+      luaL_error(L, "out of memory");
   }
 }
 
