@@ -346,6 +346,35 @@ describe("par.stencil", function()
     end, "beyond the radius, 1")
   end)
 
+  it("reads long rows where they lie, on the CPU", function()
+    local function reads_in_place(expression)
+      return par.source(expression):find "#define PL_IN_PLACE %(1%)" ~= nil
+    end
+    local function random_on_cpu(shape, dtype)
+      return random(shape, dtype):to "cpu"
+    end
+    for _, border in ipairs(windows.borders) do
+      local options = { border = border, fill = border == "constant" and 2.5 or nil }
+      -- Whole patches, a ragged end, and two tiles.
+      for _, shape in ipairs { { 35, 512 }, { 1, 517 }, { 2, 8193 } } do
+        local a = random_on_cpu(shape, "f64")
+        assert.is_true(reads_in_place(par.stencil(lopsided, a, options)))
+        check(lopsided, { a }, options)
+      end
+    end
+    local wide = random_on_cpu({ 5, 300, 3 }, "f64")
+    check(function(p, q)
+      return p(1, -4) - q(-1, 1)
+    end, { wide[{ {}, { 2, -1 } }], wide:flip(1)[{ {}, { 1, -2 } }] }, { border = "mirror" })
+
+    -- A result that is written around the cache, against tiles, which a reversed row takes.
+    local large = par.random.uniform({ 1025, 2051 }, "f64", "cpu")
+    local direct, tiled =
+      par.stencil(smooth, large), par.stencil(smooth, large:flip(2):copy():flip(2))
+    assert.is_true(reads_in_place(direct) and not reads_in_place(tiled))
+    assert.is_true(direct:eval():eq(tiled:eval()):all())
+  end)
+
   it("gives an empty array for one", function()
     assert.same({ 0, 3 }, par.stencil(smooth, par.zeros { 0, 3 }):eval().shape)
   end)

@@ -38,6 +38,7 @@ static void plan_source(pl_planner *planner, const pl_pipeline *pipeline, int n)
   const pl_part *part = &pipeline->part[n];
   int first_input = job->operands;
   start_plane(job, part, n);
+  job->stencil.plane[n].is_input = pl_is_leaf(part->node);
   look_through(planner, part->frame, pipeline->dims);
   pl_ir_write(&job->ir, PL_OP_RESULT, 0, pl_plan_graph(planner, part->node));
   for (int k = first_input; k < job->operands; k++) job->stencil.source_of[k] = (uint8_t)n;

@@ -32,6 +32,7 @@ typedef struct {
   int cost;
   // A source has a layer for each of `channels` in each slice within `depth` of the tile's own.
   int channels, depth;
+  bool is_input; // a source that is one operand's elements, as they are
   // A stage's functions together, as in pl_window.
   bool wanders, loops;
   bool is_guarded;    // it may fail, print or never end, so it must not run outside the array

@@ -46,6 +46,28 @@ static pl_rectangle choose_tile(const pl_stencil *stencil) {
   return tile;
 }
 
+// Copying a tile costs as much as a light stage. It pays only where it converts or gathers, keeps
+// many rows from evicting each other, or spares short rows the extra work at their ends.
+static bool should_read_in_place(const pl_job *job) {
+  enum { LONG_ROW = 4096 }; // bytes
+  const pl_stencil *stencil = &job->stencil;
+  int sources = stencil->sources;
+  const pl_plane *stage = &stencil->plane[sources];
+  int64_t width = job->axis[PL_PIXEL_AXIS].extent * stencil->interleave;
+  if (stencil->planes != sources + 1 || job->operands != PL_FIRST_INPUT + sources ||
+      stencil->results > 1 || stage->wanders || stage->is_guarded ||
+      width * pl_reading_of(stencil, sources).widest < LONG_ROW)
+    return false;
+  for (const pl_plane *source = stencil->plane; source < stage; source++)
+    if (!source->is_input || source->channels > 1 || source->depth > 0) return false;
+  for (int k = 0; k < job->operands; k++) {
+    int64_t stride;
+    if (k != PL_POSITION && !(pl_column_stride(job, k, &stride) && stride == 1)) return false;
+  }
+  pl_rectangle halo = pl_total_halo(stencil);
+  return sources > 0 && halo.rows <= PL_REACH_IN_PLACE && halo.columns <= PL_WIDEST_PATCH;
+}
+
 static void set_strides(pl_variant *variant, const pl_job *job) {
   pl_axis columns = {0};
   bool is_even = true;
@@ -95,7 +117,10 @@ static void cut_tiles(const pl_job *job, pl_rectangle most, pl_stencil_plan *pla
 void pl_cpu_schedule_stencil(const pl_job *job, pl_cpu_stencil *self, pl_variant *variant) {
   const pl_stencil *stencil = &job->stencil;
   pl_tiles tiles;
-  tiles.tile = choose_tile(stencil);
+  bool in_place = should_read_in_place(job);
+  pl_rectangle tile = in_place ? (pl_rectangle){32, 8192} : choose_tile(stencil);
+  // In place, planes hold only what one row needs of the border.
+  tiles.tile = (pl_rectangle){in_place ? 1 : tile.rows, tile.columns};
   tiles.alignment = 16;
   tiles.padded_bytes = VECTOR_BYTES; // rows that are a power of two apart would evict each other
   tiles.stores_last = false;
@@ -104,10 +129,11 @@ void pl_cpu_schedule_stencil(const pl_job *job, pl_cpu_stencil *self, pl_variant
   pl_lay_out_planes(stencil, &tiles);
   bool is_stored = tiles.bytes <= MOST_BYTES || stencil->planes > stencil->sources + 1;
   self->bytes = is_stored ? tiles.bytes : 0;
-  cut_tiles(job, tiles.tile, &self->plan);
+  cut_tiles(job, tile, &self->plan);
 
   pl_variant_start(variant, schedule);
   pl_set_planes(variant, job, &tiles, is_stored);
+  pl_variant_set(variant, "PL_IN_PLACE", in_place);
   set_strides(variant, job);
   set_output(variant, job);
 }

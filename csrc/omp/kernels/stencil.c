@@ -4,13 +4,21 @@
 //   PL_STEP(k), PL_CHANNEL_STEP(k): operand k's strides between such groups, and within one
 //   PL_DENSE: the output's rows are dense
 //   PL_STREAM: and the output is too large for the cache to be of use
+//   PL_IN_PLACE: the one stage taps the inputs' own rows, and planes serve only at the borders
 
 #define PL_LANES(n) PL_PATCH_COLUMNS(n)
 #define PL_EACH_LANE PL_SIMD for (int lane = 0; lane < lanes; lane++)
 #define PL_UNROLLED _Pragma("GCC unroll 80")
 #define PL_PACK_LANES(T)
 #define PL_PUT(index, value) result[lane * (stage == PL_LAST ? PL_RESULTS : 1) + index] = value
-#if PL_STORED
+#if PL_IN_PLACE
+// The rows that a source has around the stage's. The stage's frame has these as its memory.
+typedef const void *pl_lines[2 * PL_REACH_IN_PLACE + 1];
+#define PL_TAP(n, layer, dy, dx)                                                                   \
+  ((const pl_sample##n *)((const pl_lines *)                                                       \
+                              frame->memory)[n][PL_REACH_IN_PLACE +                                \
+                                                (dy)])[column + lane + (i64)(dx) * PL_INTERLEAVE]
+#elif PL_STORED
 #define PL_TAP(n, layer, dy, dx)                                                                   \
   ((const pl_sample##n *)pl_cell(frame, n, 0, row,                                                 \
                                  column))[lane + (i64)(dx) * PL_INTERLEAVE +                       \
@@ -137,17 +145,20 @@ PL_FUNCTION pl_output *pl_output_at(const pl_frame *frame, int row, int column) 
   return (pl_output *)frame->data[PL_OUTPUT] + pl_offset_of(frame, PL_OUTPUT, spot);
 }
 
+PL_FUNCTION void pl_copy_out(void *to, const void *from, i64 bytes) {
+#if PL_STREAM
+  pl_stream(to, from, bytes);
+#else
+  __builtin_memcpy(to, from, bytes);
+#endif
+}
+
 // Copies columns [first, last) of a row from `results`, which holds that row.
 PL_FUNCTION void pl_store(const pl_frame *frame, int row, int first, int last,
                           const pl_output *results) {
   const i64 bytes = (i64)(last - first) * PL_RESULTS * sizeof *results;
-  if (PL_DENSE && bytes > 0) {
-#if PL_STREAM
-    pl_stream((char *)pl_output_at(frame, row, first), (const char *)results, bytes);
-#else
-    __builtin_memcpy(pl_output_at(frame, row, first), results + first * PL_RESULTS, bytes);
-#endif
-  }
+  if (PL_DENSE && bytes > 0)
+    pl_copy_out(pl_output_at(frame, row, first), results + first * PL_RESULTS, bytes);
   const i64 channel_step = frame->axis[PL_CHANNEL_AXIS].stride[PL_OUTPUT];
   for (int column = first; !PL_DENSE && column < last; column++)
     for (int i = 0; i < PL_RESULTS; i++)
@@ -171,7 +182,81 @@ PL_FUNCTION void pl_store(const pl_frame *frame, int row, int first, int last,
     }                                                                                              \
     if (PL_NEEDS_MENDING(n)) pl_mend_stage(frame, n);                                              \
   }
+#if !PL_IN_PLACE
 PL_STAGES(PL_RUNNER)
+#else
+
+// ---- A stage that reads in place
+
+// Column 0 of a source's row, from which columns [first, last) and their halo may be read. That is
+// the input itself unless they cross the border.
+PL_FUNCTION const void *pl_line(const pl_frame *frame, int n, int row, int dy, int first,
+                                int last) {
+  pl_spot start = {frame->z, frame->y + row + dy};
+  const int is_there = pl_bring_inside(frame, n, &start);
+  const char *input = 0;
+#define PL_FIND(k, T)                                                                              \
+  if (PL_SOURCE_OF(k) == n && is_there)                                                            \
+    input = (const char *)((const T *)frame->data[k] + pl_offset_of(frame, k, start) + frame->x);
+  PL_INPUTS(PL_FIND)
+  first -= PL_HALO(n);
+  last += PL_HALO(n);
+  const int left = (int)PL_CLAMP(-frame->x, first, last);
+  const int right = (int)PL_CLAMP(frame->width - frame->x, left, last);
+  if (is_there && left == first && right == last) return input;
+
+  char *line = pl_cell(frame, n, 0, dy, 0);
+  if (!is_there || PL_BORDER == PL_CONSTANT)
+    for (int column = first; column < last; column++) pl_put_constant(frame, n, line, column);
+  else if (last > right + PL_HALO(n)) // a patch overhangs, and must find valid samples there
+    __builtin_memset(line + right * PL_SIZE(n), 0, (last - right) * PL_SIZE(n));
+  if (!is_there) return line;
+  __builtin_memcpy(line + left * PL_SIZE(n), input + left * PL_SIZE(n),
+                   (right - left) * PL_SIZE(n));
+  if (PL_BORDER == PL_CONSTANT) return line;
+  for (int column = first;; column++) {
+    if (column == left) column = right;
+    if (column >= pl_least(last, right + PL_HALO(n))) break;
+    pl_fetch(frame, n, line + column * PL_SIZE(n),
+             pl_spot_at(frame, n, 0, start.y, frame->x + column));
+  }
+  return line;
+}
+
+#define PL_FIND_LINES(n, T)                                                                        \
+  for (int dy = -PL_TOP(n); dy <= PL_TOP(n); dy++)                                                 \
+    lines[n][PL_REACH_IN_PLACE + dy] = pl_line(frame, n, row, dy, first, last);
+#define PL_WIDEN_HALO(n, T) halo = PL_HALO(n) > halo ? PL_HALO(n) : halo;
+
+// A row goes in runs: the patches at its ends one by one, and those between together.
+#define PL_RUNNER_IN_PLACE(n, T)                                                                   \
+  PL_PHASE pl_run##n(const pl_frame *given) {                                                      \
+    PL_OWN_FRAME                                                                                   \
+    enum { STAGED = 4096 / sizeof(T) };                                                            \
+    alignas(64) T results[STAGED];                                                                 \
+    pl_lines lines[n];                                                                             \
+    pl_frame tapped = own;                                                                         \
+    tapped.memory = (char *)lines;                                                                 \
+    int halo = 0;                                                                                  \
+    PL_SOURCES(PL_WIDEN_HALO)                                                                      \
+    const int right = pl_box_near(frame, n, 0, 0).right, rows = pl_box_of(frame, n).bottom;        \
+    int inner = (int)PL_CLAMP(frame->width - frame->x - halo, 0, right);                           \
+    inner -= inner % PL_LANES(n);                                                                  \
+    for (int row = 0; row < rows; row++)                                                           \
+      for (int first = 0, last; first < right; first = last) {                                     \
+        last = frame->x + first < halo || first >= inner ? first + PL_LANES(n) : inner;            \
+        if (PL_STREAM) last = (int)pl_least(last, first + STAGED);                                 \
+        PL_SOURCES(PL_FIND_LINES)                                                                  \
+        T *output = (T *)pl_output_at(frame, row, 0) + first;                                      \
+        T *to = PL_STREAM || last > right ? results : output;                                      \
+        for (int column = first; column < last; column += PL_LANES(n))                             \
+          pl_stage##n(&tapped, row, column, to + (column - first));                                \
+        if (to == results)                                                                         \
+          pl_copy_out(output, results, (pl_least(last, right) - first) * sizeof(T));               \
+      }                                                                                            \
+  }
+PL_STAGES(PL_RUNNER_IN_PLACE)
+#endif
 
 void pl_kernel(const void *context, i64 first, i64 last) {
   const pl_stencil_plan *plan = context;
@@ -188,7 +273,7 @@ void pl_kernel(const void *context, i64 first, i64 last) {
     frame.fewer_columns = PL_TILE_COLUMNS - pl_least(plan->tile_columns, frame.width - frame.x);
     frame.fewer_columns -= frame.fewer_columns % PL_WIDEST_PATCH;
 #define PL_LOAD(n, T)                                                                              \
-  if (PL_STORED) pl_load##n(&frame);
+  if (PL_STORED && !PL_IN_PLACE) pl_load##n(&frame);
 #define PL_RUN(n, T) pl_run##n(&frame);
     PL_SOURCES(PL_LOAD)
     PL_STAGES(PL_RUN)

@@ -11,3 +11,6 @@ typedef struct {
 
 // Tiles are a multiple of this wide, and so is every patch a divisor of it.
 enum { PL_WIDEST_PATCH = 128 };
+
+// The most rows that a stage may reach each way, if it is to read its inputs where they lie.
+enum { PL_REACH_IN_PLACE = 2 };
