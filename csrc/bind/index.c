@@ -173,7 +173,7 @@ pl_array *pl_check_assigned(lua_State *L, int index, const pl_array *target, pl_
 }
 
 void pl_assign(lua_State *L, pl_array *target, int index) {
-  if (pl_is_recording()) pl_shed_readers(L, target);
+  pl_shed_readers(L, target);
   pl_scalar scalar;
   pl_array *value = pl_check_assigned(L, index, target, &scalar);
   PL_CALL(L, target->device,
