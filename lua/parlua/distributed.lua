@@ -50,12 +50,12 @@ function takers.dot(name, fn, a, b)
 end
 
 function takers.assign(name, _, target, value)
-  views.assign(Part.of(target) or Part.refuse(name .. " to an ordinary array"), value)
+  views.assign(Part.check(name .. " to an ordinary array", target), value)
   return target
 end
 
 function takers.eval(name, _, array)
-  (Part.of(array) or Part.refuse(name)):settle():eval()
+  Part.check(name, array):settle():eval()
   return array
 end
 
@@ -69,19 +69,19 @@ end
 
 for _, name in ipairs { "copy", "to" } do
   takers[name] = function(_, fn, array, ...)
-    local part = Part.of(array) or Part.refuse(name)
+    local part = Part.check(name, array)
     return part:alike(fn(part:settle(), ...))
   end
 end
 
 for _, name in ipairs { "flip", "item", "reshape", "transpose" } do
   takers[name] = function(_, _, array, ...)
-    return views[name](Part.of(array) or Part.refuse(name), ...)
+    return views[name](Part.check(name, array), ...)
   end
 end
 
 takers["image.lut"] = function(name, fn, image, entries)
-  local part, block = Part.of(image) or Part.refuse(name), nil
+  local part, block = Part.check(name, image), nil
   part.team:agree(name, part, function()
     block = fn(part:settle(), entries) -- a level may lie beyond the table
   end)
@@ -299,7 +299,8 @@ end
 
 for _, name in ipairs { "zeros", "ones", "full" } do
   distributed[name] = function(comm, shape, ...)
-    local team, rest, part = team_of(comm), table.pack(...), nil
+    local team, rest = team_of(comm), table.pack(...)
+    local part ---@type parlua.Part
     team:agree(name, nil, function()
       local whole = par.zeros({}, "u8", "cpu"):broadcast(shape)
       check_rows(name, whole)

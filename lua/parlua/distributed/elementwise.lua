@@ -127,11 +127,8 @@ local function by_pieces(fn, values, parts, count)
   while first <= count do
     local last, low, high = count, 1, count
     for i, part in pairs(parts) do
-      for _, piece in ipairs(part:in_pieces()) do
-        current[i] = piece.first <= first and piece or current[i]
-      end
-      local piece = current[i]
-      last = math.min(last, piece.last)
+      local piece = part:piece_at(first)
+      current[i], last = piece, math.min(last, piece.last)
       low, high = math.max(low, piece.offset + 1), math.min(high, piece.offset + #piece.array)
     end
     for i, piece in pairs(current) do
@@ -199,7 +196,7 @@ function elementwise.divide(name, fn, a, b)
   if type(b) ~= "userdata" or holds_floats(a) or holds_floats(b) then
     return elementwise.apply(name, fn, a, b)
   end
-  local values, results = { a, b, n = 2 }, nil
+  local values, results = { a, b, n = 2 }, {}
   local parts, one = line_up(name, values)
   one.team:agree(name, nil, function()
     results = computed(one, fn(with_blocks(values, parts)))
@@ -234,7 +231,7 @@ end
 ---@param fn function par.map
 ---@return parlua.Distributed ...
 function elementwise.map(name, fn, ...)
-  local values, results = table.pack(...), nil
+  local values, results = table.pack(...), {}
   local parts, one = line_up(name, values)
   one.team:agree(name, nil, function()
     for i, part in pairs(parts) do

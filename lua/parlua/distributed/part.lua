@@ -23,6 +23,7 @@ local blank, kinds = core.open_levels().blank, core.open_kinds()
 ---@field count integer of this rank's rows
 ---@field block parlua.Array?
 ---@field pieces parlua.Piece[]? in order, if there is no block
+---@field whole parlua.Piece[]? the block as one piece
 ---@field is_borrowed boolean? its pieces are other arrays', and must not be written
 ---@field is_closed boolean?
 ---@field model parlua.Array?
@@ -86,6 +87,14 @@ function Part.refuse(name)
   core.raise(text:format(name))
 end
 
+---For the one argument of a function that may be distributed.
+---@param name string
+---@param value any
+---@return parlua.Part
+function Part.check(name, value)
+  return Part.of(value) or Part.refuse(name) --[[@as parlua.Part]]
+end
+
 ---An ordinary array of the whole shape that takes no memory. It checks arguments as one rank would.
 ---@return parlua.Array
 function Part:stand_in()
@@ -103,7 +112,22 @@ end
 
 ---@return parlua.Piece[]
 function Part:in_pieces()
-  return self.pieces or { { array = self.block, offset = 0, first = 1, last = self.count } }
+  if self.pieces then
+    return self.pieces
+  end
+  self.whole = self.whole or { { array = self.block, offset = 0, first = 1, last = self.count } }
+  return self.whole
+end
+
+---@param row integer of the block
+---@return parlua.Piece
+function Part:piece_at(row)
+  local pieces = self:in_pieces()
+  local k = #pieces
+  while pieces[k].first > row do
+    k = k - 1
+  end
+  return pieces[k]
 end
 
 ---@param piece parlua.Piece

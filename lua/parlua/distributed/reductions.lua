@@ -164,11 +164,12 @@ end
 ---@param array any
 ---@return any ...
 function reductions.builtin(name, fn, array, ...)
-  local part, sample = Part.of(array) or Part.refuse(name), nil
+  local part, dtype = Part.check(name, array), nil
   if select("#", ...) > 0 then
     -- One element has the arguments checked, and shows the result's type.
     local ones = { table.unpack({ 1, 1, 1, 1, 1, 1, 1, 1 }, 1, #part.shape) }
-    sample = fn(par.zeros(ones, part.dtype, "cpu"), ...)
+    local sample = fn(par.zeros(ones, part.dtype, "cpu"), ...)
+    dtype = core.is_array(sample) and sample.dtype
   end
   local how, shape = read_arguments(name, part, ...)
   if how.bits & 2 == 0 then
@@ -178,7 +179,7 @@ function reductions.builtin(name, fn, array, ...)
   elseif not how.axes then
     return reductions.across[name](how)
   end
-  return reductions.across[name](how):astype(sample.dtype):reshape(shape)
+  return reductions.across[name](how):astype(dtype):reshape(shape)
 end
 
 ---No value is known to be neutral, so each rank starts from its first element.
@@ -186,7 +187,7 @@ end
 ---@param fn function par.reduce
 ---@return any
 function reductions.custom(name, fn, join, start, array, options)
-  local part, own = Part.of(array) or Part.refuse(name), {}
+  local part, own = Part.check(name, array), {}
   part.team:agree(name, part, function()
     fn(join, start, par.zeros(0, part.dtype, part.device), options) -- checks the arguments
     local block = part:settle()
@@ -201,7 +202,7 @@ function reductions.custom(name, fn, join, start, array, options)
       own = { fn(join, first, flat[{ { 2, #flat } }], options) }
     end
   end)
-  local all, shares, is_unsigned = part.team.own:allgather(own), {}, part.dtype:find "^u"
+  local all, shares, is_unsigned = part.team.own:allgather(own), {}, part.dtype:find "^u" ~= nil
   for _, rank in ipairs(part.split.holders) do
     local share = all[rank + 1][1]
     shares[#shares + 1] = share
@@ -219,7 +220,7 @@ end
 ---@param options table?
 ---@return parlua.Array
 function reductions.histogram(name, _, array, options)
-  local part, own = Part.of(array) or Part.refuse(name), nil
+  local part, own = Part.check(name, array), nil
   local bins, low, high, is_measured = histogram.binning(array, options)
   part.team:agree(name, part, function()
     own = count_in_bins(part:settle(), bins, low, high, is_measured)

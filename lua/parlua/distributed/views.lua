@@ -40,7 +40,7 @@ end
 local function read_key(part, key)
   for _, entry in pairs(type(key) == "table" and key or { key }) do
     if type(entry) == "userdata" then
-      Part.refuse "an index array, or a mask of fewer axes"
+      Part.refuse "an index array, or a mask in a list of indices"
     end
   end
   local taken = part:stand_in()[key]
@@ -98,16 +98,17 @@ end
 
 ---@param part parlua.Part
 ---@param key any
----@return parlua.Array? mask this rank's rows of the key, if it is a mask of all the axes
+---@return parlua.Array? mask this rank's rows of the key, if it is a mask
 local function own_mask(part, key)
-  if type(key) ~= "userdata" or key.dtype ~= "bool" or key.ndim ~= #part.shape then
+  if type(key) ~= "userdata" or key.dtype ~= "bool" or key.ndim == 0 then
     return nil
   end
-  local given, own = elementwise.format(key.shape), elementwise.format(part.shape)
+  local given = elementwise.format(key.shape)
+  local own = elementwise.format { table.unpack(part.shape, 1, math.min(key.ndim, #part.shape)) }
   if given ~= own then
     core.raise(("index: expected a mask of the shape %s, got %s"):format(own, given))
   end
-  return elementwise.operand("index", key, part.team, part.split, #part.shape):settle()
+  return elementwise.operand("index", key, part.team, part.split, key.ndim):settle()
 end
 
 ---The split of a list to which each rank gives so many elements, in the order of the part's rows.
@@ -151,7 +152,7 @@ end
 ---@return any otherwise
 local function assigned(target, value)
   if type(value) == "table" then
-    value = par.array(value, nil, target.device)
+    value = par.zeros(par.array(value, nil, "cpu").shape, target.dtype, target.device):assign(value)
   end
   if Part.of(value) or core.is_array(value) then
     local shape = value.shape
@@ -164,7 +165,8 @@ local function assigned(target, value)
       local text = "cannot assign shape %s to shape %s: it does not broadcast"
       core.raise(text:format(elementwise.format(given), elementwise.format(own)))
     elseif #given > #own then
-      value = (Part.of(value) and exchange.gather("assign", Part.of(value)) or value):reshape(shape)
+      local part = Part.of(value)
+      value = (part and exchange.gather("assign", part) or value):reshape(shape)
     end
   end
   return elementwise.operand("assign", value, target.team, target.split, #target.shape)
@@ -195,7 +197,8 @@ local function write_masked(part, mask, value)
     part.team:agree("a mask", part, function()
       count = mask:sum()
     end)
-    local picks = par.zeros({}, part.dtype, part.device):broadcast { count }
+    local shape = { count, table.unpack(part.shape, mask.ndim + 1) }
+    local picks = par.zeros({}, part.dtype, part.device):broadcast(shape)
     local values, otherwise =
       assigned(Part.new(part.team, split_of_picks(part, count), picks), value)
     value = values and values:settle() or otherwise

@@ -249,13 +249,13 @@ end
 ---@param fn function par.stencil
 ---@return parlua.Distributed ...
 function windows.stencil(name, fn, ...)
-  local values, inputs, ordinary, one = table.pack(...), {}, {}, nil
-  local options
+  local values, inputs, ordinary = table.pack(...), {}, {}
+  local leader, options
   for i = values.n, 1, -1 do
-    one = Part.of(values[i]) or one
+    leader = Part.of(values[i]) and values[i] or leader
     options = options or type(values[i]) == "table" and values[i] or nil
   end
-  one = one or Part.refuse(name)
+  local one = Part.check(name, leader)
   for i = 2, values.n do
     local part = Part.of(values[i])
     ordinary[i] = not part and core.is_array(values[i]) and values[i] or nil
@@ -331,7 +331,7 @@ windows.reaches = {
 ---@param image any
 ---@return parlua.Distributed
 function windows.filter(name, fn, image, ...)
-  local one, values = Part.of(image) or Part.refuse(name), table.pack(image, ...)
+  local one, values = Part.check(name, image), table.pack(image, ...)
   local call = { fn = fn, values = values, inputs = { one }, ordinary = {}, one = one }
   local bodies
   fetch_halos(name, call, function()
