@@ -182,8 +182,10 @@ static void insert_nil(lua_State *L, int index) {
 }
 
 // A C rank makes no agreement, so where there may be one a call with `out` makes none either.
-bool pl_collective_is_checked(lua_State *L) {
+// Where only the root has an `out`, the others show by their table that they make the same call.
+bool pl_collective_is_checked(lua_State *L, pl_call call) {
   bool has_out = push_option(L, "out") != LUA_TNIL && lua_toboolean(L, -1);
+  if (call == PL_REDUCE || call == PL_GATHER) has_out = lua_istable(L, PL_OPTIONS);
   bool checks = push_option(L, "check") == LUA_TBOOLEAN ? lua_toboolean(L, -1)
                                                         : !(has_out && pl_mpi.is_mixed);
   lua_pop(L, 2);
@@ -200,7 +202,7 @@ bool pl_collective_arguments(lua_State *L, pl_call call) {
   if (!lua_istable(L, PL_OPTIONS)) return false;
   bool has_out = push_option(L, "out") != LUA_TNIL && lua_toboolean(L, -1);
   lua_pop(L, 1);
-  return has_out || !pl_collective_is_checked(L);
+  return has_out || !pl_collective_is_checked(L, call);
 }
 
 static int prepare_protected(lua_State *L) {
@@ -242,7 +244,7 @@ pl_collective *pl_collective_start(lua_State *L, const pl_collective_kind *kind,
       (pl_collective *)pl_push_request(L, &kind->request, comm, names[blocks][call]);
   self->blocks = blocks;
   self->is_checked =
-      call != PL_BARRIER && (lua_isnil(L, PL_OPTIONS) || pl_collective_is_checked(L));
+      call != PL_BARRIER && (lua_isnil(L, PL_OPTIONS) || pl_collective_is_checked(L, call));
   self->intent = (pl_intent){.call = (uint8_t)call, .kind = PL_ANY_VALUE};
   lua_pushcfunction(L, prepare_protected);
   for (int index = 1; index <= PL_HANDLE; index++) lua_pushvalue(L, index);

@@ -67,10 +67,8 @@ typedef struct {
 } pl_collective_kind;
 
 #define PL_COLLECTIVE_KIND(type, deliverer, releaser)                                              \
-  {                                                                                                \
-    sizeof(type), .step = pl_collective_step, .deliver = deliverer, .release = releaser,           \
-                  .is_collective = true                                                            \
-  }
+  {sizeof(type), .step = pl_collective_step, .deliver = deliverer, .release = releaser,            \
+   .is_collective = true}
 
 struct pl_collective {
   pl_request request;
@@ -90,7 +88,7 @@ enum { PL_VALUE = 2, PL_OPERATION, PL_ROOT, PL_OPTIONS, PL_HANDLE, PL_OUT };
 
 // Puts them there. Gives whether the call moves bare elements: it has `out`, or is unchecked.
 bool pl_collective_arguments(lua_State *L, pl_call call);
-bool pl_collective_is_checked(lua_State *L);
+bool pl_collective_is_checked(lua_State *L, pl_call call);
 // Pushes the handle of a collective that has started. One that `blocks` has ended too.
 pl_collective *pl_collective_start(lua_State *L, const pl_collective_kind *kind, pl_call call,
                                    bool blocks);

@@ -190,7 +190,7 @@ static int comm_alltoall(lua_State *L) { return deal(L, PL_ALLTOALL); }
 
 // Only the root has an `out`, so the others learn of it from the agreement.
 static int comm_gather(lua_State *L) {
-  if (pl_collective_arguments(L, PL_GATHER) && !pl_collective_is_checked(L))
+  if (pl_collective_arguments(L, PL_GATHER) && !pl_collective_is_checked(L, PL_GATHER))
     return pl_move_rows(L, PL_GATHER);
   bool is_bare = pl_collective_start(L, &kind, PL_GATHER, true)->all.integer != 0;
   pl_push_results(L, PL_HANDLE);
