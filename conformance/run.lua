@@ -46,7 +46,7 @@ local function check_pictures()
 end
 
 print(("On %s."):format(par.device()))
-local first, last = (setting "SEEDS" or is_quick and "1-3" or "1-66"):match "^(%d+)%-?(%d*)$"
+local first, last = (setting "SEEDS" or is_quick and "1-2" or "1-66"):match "^(%d+)%-?(%d*)$"
 local seeds = { assert(tonumber(first), "SEEDS: expected a number, or a range such as 1-500") }
 seeds[2] = tonumber(last) or seeds[1]
 require "conformance.arrays"(chosen(require "conformance.operations"), seeds, is_quick, report)
