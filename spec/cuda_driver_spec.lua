@@ -328,6 +328,7 @@ describe("with a mock driver", function()
       par.random.normal(3)
       par.zeros(99999, "f32"):topk(200)
       bytes[1]:searchsorted(bytes)
+      require("parlua.core").open_selection().mark_firsts(bytes) -- the kernel of unique
       print(bytes.device)
     ]]
     assert.equal("cuda\n", output)

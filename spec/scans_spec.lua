@@ -79,6 +79,7 @@ describe("scans", function()
       local a = random({ 4, 5, 6 }, "i32", -99, 99)
       check_sums(a, 2)
       check_sums(a:transpose():flip(2))
+      check_sums(random({ 1100, 70 }, "i32", -99, 99):transpose(), 2) -- which the CPU copies first
       check_sums(a:reshape { 120, 1 }, 2)
       assert.same({ 120 }, a:cumsum().shape)
     end)

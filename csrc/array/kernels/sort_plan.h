@@ -42,9 +42,9 @@ typedef struct {
   void *sorted, *spare, *spare_indices;
   long long *order;
   pl_ledger *ledger;
-  pl_buckets *dealing;
   long long rows, length;
   long long piece, pieces; // the elements in one, and how many a row has; or rows in a batch
   long long tiles;         // the pieces that a GPU moves, in a row
   int digit, descending;
+  pl_buckets *dealing;
 } pl_arguments;
