@@ -19,7 +19,7 @@
 PL_EMBED(pl_vector_maths_text, "omp/kernels/vector_maths.h");
 
 static const char *const flags[] = {
-    "-O3", "-fopenmp-simd", "-nostdlib", "-fno-stack-protector", "-lm", "-w",
+    "-O3", "-fopenmp-simd", "-nostdlib", "-fno-stack-protector", "-lm", "-lgcc", "-w",
     // No flag may change a result. A merged sincos would have no vector form.
     "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-fno-builtin-sin",
     "-fno-builtin-cos", "-fno-builtin-sinf", "-fno-builtin-cosf",
