@@ -6,12 +6,13 @@ LUA ?= lua5.4
 SPECS ?= $(wildcard spec/*_spec.lua)
 PREFIX ?= /usr/local
 LUADIR ?= $(PREFIX)/share/lua/5.4
+BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib/lua/5.4
 CACHE_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all install setup demo test sanitize races bench conformance docs lint format clean FORCE
+.PHONY: all install rock setup demo test sanitize races bench conformance docs lint format clean FORCE
 
 all:
 
@@ -82,6 +83,8 @@ $(BUILD)/env: $(CONFIG) tools/write-env
 install: all
 	find lua -name '*.lua' -printf '%P\n' | xargs -I{} install -D -m 644 lua/{} "$(DESTDIR)$(LUADIR)/{}"
 	install -D -m 755 -t "$(DESTDIR)$(LIBDIR)/parlua" $(MODULES)
+	$(LUA) tools/write-command.lua "$(LUADIR)" "$(LIBDIR)" >$(BUILD)/parlua
+	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(BUILD)/parlua
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" include/parlua.h
 
 # ---- Running
@@ -92,6 +95,13 @@ WITH_MODULE = . $(BUILD)/env && LUA='$(LUA)' BUILD='$(BUILD)'
 
 setup:
 	@$(SETUP_FOR) test
+
+# A rockspec that fetches this repository's latest commit, and the source rock made from that.
+rock:
+	@$(SETUP_FOR) rock
+	mkdir -p $(BUILD)
+	$(LUA) tools/write-rockspec.lua "$$PWD" <rockspec/parlua-scm-1.rockspec >$(BUILD)/parlua-scm-1.rockspec
+	cd $(BUILD) && luarocks --lua-version 5.4 pack parlua-scm-1.rockspec
 
 test: setup
 	+@$(SUBMAKE) all
@@ -163,7 +173,7 @@ $(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
 	@touch $@
 
 lint-lua:
-	luacheck --quiet --formatter plain $(LUA_FILES) rockspec/*.rockspec
+	luacheck --quiet --formatter plain $(LUA_FILES) bin/parlua rockspec/*.rockspec
 
 lint-types:
 	tools/check-annotations $(BUILD)

@@ -79,6 +79,15 @@ typedef struct parlua_api {
 
   // As luaL_where, for the nearest line that is not in parlua's own Lua files.
   void (*where)(lua_State *L);
+
+  // Pushes an array over the caller's own memory, on the host or a GPU, with no copy. Strides may
+  // be NULL or negative. Your own work on it must have ended whenever Lua runs, and parlua's has
+  // after par.sync(). Lend a range once, and take views of that: parlua cannot tell that two lent
+  // arrays overlap. An expression that reads it takes its values as it is built.
+  //
+  // parlua calls the deleter, if there is one, when no array uses the memory, perhaps on another
+  // thread. If this raises, the tensor is still the caller's.
+  void (*lend)(lua_State *L, DLManagedTensor *tensor);
 } parlua_api;
 
 // Loads parlua into the state if it is not there yet. The stack is left as it was.

@@ -2,11 +2,11 @@ rockspec_format = "3.0"
 package = "parlua"
 version = "scm-1"
 
--- `luarocks make` builds the checkout that it is run in, and fetches nothing.
+-- `luarocks make` builds the checkout that it is run in. `make rock` puts that one's path here.
 source = { url = "git+file://." }
 
 description = {
-  summary = "Arrays, fused kernels, CUDA C and MPI for Lua 5.4",
+  summary = "Arrays, fused kernels, CUDA C, OpenMP and MPI for Lua 5.4",
   detailed = [[
 Array expressions are fused into kernels and run on every core or on an NVIDIA GPU. CUDA C is
 compiled at run time and launched from Lua, on a GPU or on the CPU.]],
@@ -26,8 +26,9 @@ build = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",
     CPPFLAGS = "-I$(DLPACK_INCDIR) -I$(XXHASH_INCDIR)",
+    LUA = "$(LUA)",
     LUA_INCDIR = "$(LUA_INCDIR)",
   },
-  install_variables = { PREFIX = "$(PREFIX)", LUADIR = "$(LUADIR)", LIBDIR = "$(LIBDIR)" },
+  install_variables = { PREFIX = "$(PREFIX)", BINDIR = "$(BINDIR)", LUADIR = "$(LUADIR)", LIBDIR = "$(LIBDIR)" },
   copy_directories = { "docs", "examples" },
 }

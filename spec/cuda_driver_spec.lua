@@ -236,6 +236,17 @@ describe("with a mock driver", function()
         print()]],
       "3567\n5 waits, 3 graph launches, 5 kernel launches",
     },
+    ["times a profile's work by events in its streams"] = { -- a kernel and an event take 1 ms each
+      [[local report = par.profile(function()
+          for _ = 1, 600 do send(s, b, a) send(t, c, d) end
+        end)
+        local streams = {}
+        for _, span in ipairs(report.spans) do
+          streams[span.stream] = (streams[span.stream] or 0) + span.seconds
+        end
+        print(report[1].kind, report[1].count, ("%.3f %.3f"):format(streams[1], streams[2]))]],
+      "CUDA C\t1200\t1.200 1.200\n",
+    },
     ["cuts a graph in two at a step that may fail"] = {
       [[local g = par.cuda.graph(function()
           send(nil, b, a) local _ = (d // d):eval() send(nil, c, b)

@@ -34,7 +34,7 @@ local LIST_EXPORTS = [[
   -- What loads or starts on first use is not there for `pairs` until then.
   assert(par.mpi.world:zeros(1) and par.omp.lock() and par.omp.task(os.time))
   local owners = { par = par }
-  for _, name in ipairs { "atomic", "cuda", "image", "mpi", "omp", "random" } do
+  for _, name in ipairs { "atomic", "cuda", "image", "mpi", "omp", "perf", "random" } do
     owners["par." .. name] = par[name]
   end
   for _, group in ipairs { owners, require("parlua.manual").objects() } do

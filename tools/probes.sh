@@ -3,7 +3,7 @@
 
 : "${CC:=cc}" "${LUA:=lua5.4}" "${MPICC:=mpicc}"
 
-on_path() { command -v "$1" >/dev/null; }
+on_path() { type "$@" &>/dev/null; }
 
 # links "HEADER..." EXPRESSION [FLAG...]: whether a program that computes the expression links.
 links() {

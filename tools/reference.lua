@@ -36,6 +36,7 @@ local TITLES = {
   levels = "Levels and regions",
   geometry = "Resizing, warping and matching",
   mpi = "MPI",
+  perf = "Measuring",
   distributed = "Distributed arrays",
 }
 

@@ -82,7 +82,8 @@ return {
     parlua = words
       .. [[
       return function()
-        omp.parallel(function() omp.loop(1, #found, piece, { ordered = true, schedule = "dynamic" }) end)
+        local options = { ordered = true, schedule = "dynamic" }
+        omp.parallel(function() omp.loop(1, #found, piece, options) end)
         return found
       end]],
     ["serial loop"] = words

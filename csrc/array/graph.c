@@ -1,6 +1,7 @@
 #include "array/graph.h"
 
 #include "core/util.h"
+#include "queue/trace.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -14,6 +15,8 @@ pl_node *pl_node_new(pl_op op, pl_dtype dtype, const pl_shape *shape, int edges)
   node->op = op;
   node->dtype = node->operand_type = dtype;
   node->edges = edges;
+  if (pl_is_tracing() && op != PL_OP_INPUT)
+    node->origin = pl_thread_tracer.locate(pl_thread_tracer.context);
   node->layout.shape = *shape;
   for (int i = 0; i < edges; i++) node->edge[i].node = NULL;
   return node;
@@ -66,6 +69,7 @@ static void make_leaf(pl_node *node, pl_buffer *buffer, const pl_layout *layout)
   node->can_fault = node->is_result = false;
   node->holds_much = buffer->bytes >= 64 << 10;
   node->site = NULL;
+  node->origin = NULL;
   node->call = NULL;
   node->buffer = buffer;
   node->layout = *layout;

@@ -29,15 +29,16 @@ struct pl_node {
   uint8_t op; // PL_OP_INPUT for a leaf, PL_OP_CAST, PL_OP_FUNCTION, or an operation of ops.def
   uint8_t dtype, operand_type;
   uint8_t edges;
-  uint8_t size;     // no fewer than the operations that it reaches
-  uint8_t inputs;   // no fewer than the leaves that it reached when it was built
-  uint8_t stencils; // no fewer than those in any chain that it reaches
-  uint8_t uses;     // how many kernels have computed it in passing
-  bool can_fault;   // whether it, or a node that it reaches, may fail on some data
-  bool is_result;   // a leaf whose buffer was computed for it, and is no storage's yet
-  bool holds_much;  // it reaches a large buffer
-  int mark;         // for one traversal at a time; 0 between them
-  char *site;       // the message, with the user's line, where this very operation may fail
+  uint8_t size;       // no fewer than the operations that it reaches
+  uint8_t inputs;     // no fewer than the leaves that it reached when it was built
+  uint8_t stencils;   // no fewer than those in any chain that it reaches
+  uint8_t uses;       // how many kernels have computed it in passing
+  bool can_fault;     // whether it, or a node that it reaches, may fail on some data
+  bool is_result;     // a leaf whose buffer was computed for it, and is no storage's yet
+  bool holds_much;    // it reaches a large buffer
+  int mark;           // for one traversal at a time; 0 between them
+  char *site;         // the message, with the user's line, where this very operation may fail
+  const char *origin; // the line that built it, if a profile was being taken
   pl_application *call;
 
   pl_buffer *buffer;

@@ -173,7 +173,7 @@ static pl_status run_product(pl_device *device, void *product) {
 }
 
 static pl_status by_blas(const plan *self, batch_axis place) {
-  static const pl_action action = {.run = run_product, .keep = keep_product};
+  static const pl_action action = {.run = run_product, .keep = keep_product, .kind = "product"};
   pl_products p = product_at(self, place);
   pl_device *device = self->out->device;
   pl_note_use(&self->a, false);

@@ -4,6 +4,7 @@
 #include "array/stencil.h"
 #include "core/stats.h"
 #include "core/util.h"
+#include "queue/trace.h"
 
 void pl_plan_start(pl_planner *planner, pl_device *device, const pl_shape *shape,
                    unsigned reduced) {
@@ -211,7 +212,12 @@ pl_status pl_node_write(pl_node *node, pl_buffer *buffer, pl_dtype type, const p
     pl_count(PL_BYTES_MOVED, 2 * pl_node_bytes(node));
     return device->backend->copy(device, to, from, (size_t)pl_node_bytes(node), PL_WITHIN_DEVICE);
   }
-  return run_graph(node, buffer, type, layout, NULL);
+  if (!node->origin) return run_graph(node, buffer, type, layout, NULL);
+  const char *outer = pl_thread_tracer.origin;
+  pl_thread_tracer.origin = node->origin;
+  pl_status status = run_graph(node, buffer, type, layout, NULL);
+  pl_thread_tracer.origin = outer;
+  return status;
 }
 
 pl_status pl_node_compute(pl_node *node, pl_device *device) {

@@ -71,6 +71,12 @@ pl_array *pl_check_array(lua_State *L, int index, const char *what);
 pl_bytes *pl_push_bytes(lua_State *L);
 int pl_list_files(lua_State *L);
 
+// ---- terminal.c and matmul.c
+
+int pl_has_terminal(lua_State *L);
+int pl_read_line(lua_State *L);
+int pl_has_blas(lua_State *L);
+
 // ---- image.c
 
 // The channels of an array that has an image's shape.
@@ -118,6 +124,7 @@ int pl_open_cuda(lua_State *L);
 int pl_open_geometry(lua_State *L);
 int pl_open_filters(lua_State *L);
 int pl_open_image(lua_State *L);
+int pl_open_profiling(lua_State *L);
 int pl_open_random(lua_State *L);
 int pl_open_levels(lua_State *L);
 int pl_open_selection(lua_State *L);

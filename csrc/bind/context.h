@@ -5,6 +5,8 @@
 
 #include "array/expression.h"
 #include "array/reduce.h"
+#include "queue/trace.h"
+#include "region/tasks.h"
 #include "state/sharing.h"
 
 typedef struct {
@@ -24,6 +26,7 @@ typedef struct {
   struct pl_member *member;             // this thread's part in the innermost region, or NULL
   struct pl_ordered_loop *ordered_loop; // the innermost, or NULL
   void *interpreters;                   // of the threads of this state's regions
+  pl_task_totals *task_totals;          // while this state takes a profile
   bool serves_regions;                  // it is one of those, and has all of parlua loaded
 } pl_context;
 
@@ -34,6 +37,13 @@ typedef struct {
   char text[LUA_IDSIZE + 16];
 } pl_site;
 pl_site pl_user_site(lua_State *L);
+// The level of that function, from `level` outwards, or -1.
+int pl_user_frame(lua_State *L, int level, lua_Debug *frame);
+
+// How a trace names a line, and the function that it calls.
+const char *pl_origin_text(const char *file, int line, const char *call);
+// What makes the work of a thread that runs this state part of a trace.
+pl_tracer pl_tracer_for(lua_State *L, pl_trace *trace, int thread);
 
 // A 1-based or, if negative, from-the-end axis of an array of `ndim` axes; counted from 0.
 int pl_check_axis(lua_State *L, int index, int ndim);

@@ -51,7 +51,7 @@ static void *keep_launch(const void *data) {
 }
 
 void pl_submit_launch(lua_State *L, pl_device *device, pl_queued_launch *launch) {
-  static const pl_action action = {.run = run_launch, .keep = keep_launch};
+  static const pl_action action = {.run = run_launch, .keep = keep_launch, .kind = "CUDA C"};
   if (pl_thread_keeper) pl_anchor_in_graph(L);
   pl_module_will_use(*launch->module, launch->gpu);
   pl_check_outcome(L, pl_submit(device, &action, launch));

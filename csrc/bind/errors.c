@@ -5,17 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-pl_site pl_user_site(lua_State *L) {
+int pl_user_frame(lua_State *L, int level, lua_Debug *frame) {
   const char *library = pl_context_of(L)->library;
+  for (; lua_getstack(L, level, frame); level++) {
+    lua_getinfo(L, "Sl", frame);
+    bool is_own = *library && strncmp(frame->source, library, strlen(library)) == 0;
+    if (frame->currentline > 0 && !is_own) return level;
+  }
+  return -1;
+}
+
+pl_site pl_user_site(lua_State *L) {
   pl_site site = {""};
   lua_Debug frame;
-  for (int level = 1; lua_getstack(L, level, &frame); level++) {
-    lua_getinfo(L, "Sl", &frame);
-    if (frame.currentline <= 0) continue;
-    if (*library && strncmp(frame.source, library, strlen(library)) == 0) continue;
+  if (pl_user_frame(L, 1, &frame) >= 0)
     snprintf(site.text, sizeof site.text, "%s:%d", frame.short_src, frame.currentline);
-    break;
-  }
   return site;
 }
 

@@ -1,4 +1,5 @@
 // The functions behind include/parlua.h.
+#include "array/lent.h"
 #include "array/queued.h"
 #include "bind/context.h"
 #include "cuda/gpu.h"
@@ -113,15 +114,15 @@ static pl_status start_loan(pl_array *array, bool packed, DLManagedTensor **out)
   return status;
 }
 
-static DLManagedTensor *lend(lua_State *L, int index, bool packed) {
+static DLManagedTensor *lend_out(lua_State *L, int index, bool packed) {
   pl_array *array = pl_check_array(L, lua_absindex(L, index), "borrow");
   DLManagedTensor *tensor = NULL;
   PL_CALL(L, array->device, start_loan(array, packed, &tensor));
   return tensor;
 }
 
-static DLManagedTensor *borrow(lua_State *L, int index) { return lend(L, index, false); }
-static DLManagedTensor *borrow_packed(lua_State *L, int index) { return lend(L, index, true); }
+static DLManagedTensor *borrow(lua_State *L, int index) { return lend_out(L, index, false); }
+static DLManagedTensor *borrow_packed(lua_State *L, int index) { return lend_out(L, index, true); }
 
 // ---- Brief looks
 
@@ -202,6 +203,36 @@ static void adopt(lua_State *L, DLManagedTensor *block, DLDataType type, int ndi
   PL_CALL(L, device, pl_array_dense(array, &whole, device));
 }
 
+static pl_device *check_dlpack_device(lua_State *L, DLDevice device) {
+  if (device.device_type == kDLCPU || device.device_type == kDLCUDAHost) return pl_cpu_device();
+  if (device.device_type != kDLCUDA && device.device_type != kDLCUDAManaged)
+    pl_error(L, "expected memory of the host or of CUDA, got DLPack's device type %d",
+             device.device_type);
+  pl_device *found = check_device_name(L, lua_pushfstring(L, "cuda:%d", device.device_id));
+  lua_pop(L, 1);
+  return found;
+}
+
+static void give_back(void *owner) {
+  DLManagedTensor *tensor = owner;
+  if (tensor->deleter) tensor->deleter(tensor);
+}
+
+static void lend(lua_State *L, DLManagedTensor *tensor) {
+  const DLTensor *given = &tensor->dl_tensor;
+  pl_shape shape = check_extents(L, 1, given->ndim, given->shape);
+  pl_check(L, pl_shape_check(&shape));
+  pl_array form = {.device = check_dlpack_device(L, given->device),
+                   .dtype = check_dlpack_type(L, given->dtype)};
+  pl_layout_dense(&form.layout, &shape);
+  for (int axis = 0; given->strides && axis < shape.ndim; axis++)
+    form.layout.stride[axis] = given->strides[axis];
+  pl_check(L, pl_refuse_recording("lend memory"));
+  pl_array *array = pl_push_array(L);
+  char *first = given->data ? (char *)given->data + given->byte_offset : NULL;
+  PL_CALL(L, form.device, pl_array_over(array, &form, first, give_back, tensor));
+}
+
 static void where(lua_State *L) {
   pl_site site = pl_user_site(L);
   lua_pushfstring(L, "%s%s", site.text, *site.text ? ": " : "");
@@ -217,7 +248,8 @@ void pl_open_foreign(lua_State *L) {
                                  .hold = hold,
                                  .allocate = allocate,
                                  .adopt = adopt,
-                                 .where = where};
+                                 .where = where,
+                                 .lend = lend};
   lua_pushlightuserdata(L, (void *)&api);
   lua_setfield(L, LUA_REGISTRYINDEX, PARLUA_API_KEY);
 }

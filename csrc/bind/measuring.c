@@ -28,24 +28,19 @@ static int par_stats(lua_State *L) {
   return 1;
 }
 
-static double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static int par_clock(lua_State *L) {
-  lua_pushnumber(L, seconds_now());
+  lua_pushnumber(L, pl_seconds());
   return 1;
 }
 
 // In naps, so that Ctrl-C or another thread's failure ends it.
 static int par_sleep(lua_State *L) {
   const double longest_nap = 0.02;
-  double left = pl_check_number(L, 1, "seconds"), end = seconds_now() + left;
+  double left = pl_check_number(L, 1, "seconds"), end = pl_seconds() + left;
   if (!(left >= 0)) pl_expected(L, 1, "seconds", "a number that is 0 or more");
   pl_watch watch = pl_watch_hook(L);
-  for (uintptr_t at_start = watch.look(watch.subject); left > 0; left = end - seconds_now()) {
+  uintptr_t at_start = watch.look(watch.subject);
+  while ((left = end - pl_seconds()) > 0) {
     nanosleep(&(struct timespec){0, (long)(1e9 * fmin(left, longest_nap))}, NULL);
     if (watch.look(watch.subject) != at_start) pl_check(L, PL_INTERRUPTED);
   }

@@ -3,7 +3,6 @@
 #include "core/stats.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 static const char context_key;
 
@@ -52,21 +51,27 @@ static int core_ends_idle(lua_State *L) {
   return 1;
 }
 
-static int core_has_terminal(lua_State *L) {
-  lua_pushboolean(L, isatty(STDERR_FILENO));
-  return 1;
-}
-
-const luaL_Reg pl_core_functions[] = {
-    {"set_library", core_set_library},     {"raise", core_raise},
-    {"describe", core_describe},           {"is_array", core_is_array},
-    {"check_options", core_check_options}, {"expected", core_expected},
-    {"ends_idle", core_ends_idle},         {"has_terminal", core_has_terminal},
-    {"open_cuda", pl_open_cuda},           {"make_stencil", pl_make_stencil},
-    {"open_filters", pl_open_filters},     {"open_geometry", pl_open_geometry},
-    {"open_image", pl_open_image},         {"open_levels", pl_open_levels},
-    {"open_selection", pl_open_selection}, {"open_random", pl_open_random},
-    {"open_kinds", pl_open_kinds},         {0}};
+const luaL_Reg pl_core_functions[] = {{"set_library", core_set_library},
+                                      {"raise", core_raise},
+                                      {"describe", core_describe},
+                                      {"is_array", core_is_array},
+                                      {"check_options", core_check_options},
+                                      {"expected", core_expected},
+                                      {"ends_idle", core_ends_idle},
+                                      {"has_terminal", pl_has_terminal},
+                                      {"read_line", pl_read_line},
+                                      {"has_blas", pl_has_blas},
+                                      {"open_cuda", pl_open_cuda},
+                                      {"make_stencil", pl_make_stencil},
+                                      {"open_filters", pl_open_filters},
+                                      {"open_geometry", pl_open_geometry},
+                                      {"open_image", pl_open_image},
+                                      {"open_levels", pl_open_levels},
+                                      {"open_selection", pl_open_selection},
+                                      {"open_profiling", pl_open_profiling},
+                                      {"open_random", pl_open_random},
+                                      {"open_kinds", pl_open_kinds},
+                                      {0}};
 
 static void add_library(lua_State *L, const char *name, const luaL_Reg *functions) {
   lua_newtable(L);

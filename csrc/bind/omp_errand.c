@@ -215,12 +215,26 @@ static bool take_step(lua_State *L, lua_CFunction step, pl_errand *errand, int c
   return lua_pcall(L, count + 1, LUA_MULTRET, 0) == LUA_OK;
 }
 
+// A profile shows it under the line that defines it.
+static bool call_body(lua_State *L, const pl_errand *errand) {
+  int arguments = errand->body->values - 1;
+  if (!pl_is_tracing()) return call_with_traceback(L, arguments, errand->results);
+  lua_Debug body;
+  lua_pushvalue(L, -arguments - 1);
+  lua_getinfo(L, ">S", &body);
+  const char *origin = pl_origin_text(body.short_src, body.linedefined, "");
+  double start = pl_seconds();
+  bool succeeds = call_with_traceback(L, arguments, errand->results);
+  pl_trace_note(origin, errand->is_task ? "task" : "region", start, 0);
+  return succeeds;
+}
+
 bool pl_run_errand(lua_State *L, pl_errand *errand) {
   pl_member *member = errand->member;
   int top = lua_gettop(L);
   bool has_room = lua_checkstack(L, LUA_MINSTACK + errand->body->values);
   bool opens = has_room && take_step(L, open_errand, errand, 0);
-  bool runs = opens && call_with_traceback(L, errand->body->values - 1, errand->results);
+  bool runs = opens && call_body(L, errand);
   has_room = has_room && lua_checkstack(L, LUA_MINSTACK);
   bool succeeds = runs && has_room && take_step(L, close_errand, errand, lua_gettop(L) - top);
   if (!has_room)

@@ -113,7 +113,8 @@ static int run_iterations(lua_State *L) {
       for (int64_t axis = shape->ndim - 1, rest = self->iteration; axis >= 0;
            rest /= shape->extent[axis--]) {
         uint64_t steps = (uint64_t)(rest % shape->extent[axis]) * (uint64_t)self->call->step;
-        lua_pushinteger(L, (lua_Integer)((uint64_t)self->call->first + steps));
+        uint64_t index = (uint64_t)self->call->first + steps;
+        lua_pushinteger(L, (lua_Integer)index);
         lua_insert(L, 2);
       }
       lua_call(L, shape->ndim, 0);

@@ -87,6 +87,7 @@ typedef struct {
   bool is_nested, has_counted;
   pl_context *caller;
   pl_device *device;
+  pl_trace *trace; // the caller's, or NULL
   lua_State **states;
   pl_parcel body, *replies;
 } region_call;
@@ -99,6 +100,8 @@ static void run_body(pl_member *member) {
   pl_context before = {.device = context->device,
                        .handles = context->handles,
                        .live_handles = context->live_handles};
+  pl_tracer own = pl_thread_tracer;
+  if (call->trace) pl_thread_tracer = pl_tracer_for(L, call->trace, member->number);
   context->member = member;
   context->device = call->device;
   int results = call->lists_results ? 1 : member->number == 0 ? LUA_MULTRET : 0;
@@ -107,6 +110,7 @@ static void run_body(pl_member *member) {
     member->outermost->context = L;
     if (pl_meet(member, PL_AT_END, true) != PL_OK) pl_fail_region(member, pl_message());
   }
+  pl_thread_tracer = own;
   context->member = member->outer;
   context->device = before.device;
   if (call->is_nested || context->handles == before.handles) return;
@@ -142,7 +146,8 @@ static pl_status run_team(lua_State *L, region_call *call, pl_member *outer, boo
   if (!outer) pl_count_own_handles(&call->body);
   call->has_counted = true;
   pl_aside aside = pl_step_aside(); // all threads use the default stream
-  pl_status status = pl_team_run(&calls, call, call->threads, outer, watch, has_failed);
+  pl_status status =
+      pl_team_run(&calls, call, call->threads, outer, watch, call->caller->task_totals, has_failed);
   pl_step_back(aside);
   for (int i = 0; *has_failed && !outer && i < call->threads; i++)
     lua_sethook(call->states[i], NULL, 0, 0);
@@ -193,6 +198,7 @@ static int run_region(lua_State *L, int arguments, int threads, bool lists_resul
                       .lists_results = lists_results,
                       .is_nested = context->member != NULL,
                       .caller = context,
+                      .trace = pl_is_tracing() && !context->member ? pl_thread_tracer.trace : NULL,
                       .device = context->device};
   int top = lua_gettop(L) - arguments - 1;
   luaL_checkstack(L, 2, NULL);

@@ -12,3 +12,7 @@ pl_status pl_cache_kernel(pl_key key, pl_kernel_loader *load, void *context, voi
 // has no sound copy. The key must cover source, included files, compiler, flags and processor.
 typedef pl_status pl_compiler(void *context, pl_bytes *output);
 pl_status pl_cache_binary(pl_key key, pl_compiler *compile, void *context, pl_bytes *output);
+
+// If set, it is told when either has missed its memory. The second says "compile" or "cache", and
+// when it began, by pl_seconds.
+extern void (*_Atomic pl_after_loading)(const char *kind, double start);

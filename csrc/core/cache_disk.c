@@ -3,6 +3,7 @@
 #include "core/cache.h"
 
 #include "core/stats.h"
+#include "core/util.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -102,12 +103,14 @@ static void write_entry(const char *shelf, const char *path, pl_key key, pl_byte
 
 pl_status pl_cache_binary(pl_key key, pl_compiler *compile, void *context, pl_bytes *output) {
   char shelf[PATH_MAX], path[PATH_MAX + 64];
+  double start = pl_seconds();
   bool usable = find_shelf(key, shelf);
   if (usable) {
     snprintf(path, sizeof path, "%s/%016" PRIx64 "%016" PRIx64 "%s", shelf, key.high, key.low,
              suffix);
     if (read_entry(path, key, output)) {
       pl_count(PL_CACHE_HITS, 1);
+      if (pl_after_loading) pl_after_loading("cache", start);
       return PL_OK;
     }
   }
@@ -115,5 +118,6 @@ pl_status pl_cache_binary(pl_key key, pl_compiler *compile, void *context, pl_by
   PL_TRY(compile(context, output));
   pl_count(PL_COMPILES, 1);
   if (usable) write_entry(shelf, path, key, output);
+  if (pl_after_loading) pl_after_loading("compile", start);
   return PL_OK;
 }

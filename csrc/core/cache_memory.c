@@ -12,6 +12,8 @@ typedef struct entry {
   const struct entry *next;
 } entry;
 
+void (*_Atomic pl_after_loading)(const char *kind, double start);
+
 enum { BUCKETS = 1024 };
 static const entry *_Atomic buckets[BUCKETS];
 
@@ -45,5 +47,6 @@ pl_status pl_cache_kernel(pl_key key, pl_kernel_loader *load, void *context, voi
   pthread_mutex_lock(&loading);
   pl_status status = find(key, kernel) ? PL_OK : add(key, load, context, kernel);
   pthread_mutex_unlock(&loading);
+  if (pl_after_loading) pl_after_loading(NULL, 0);
   return status;
 }

@@ -103,7 +103,7 @@ static pl_status launch_run(pl_device *device, void *data) {
 }
 
 static pl_status launch_queued(pl_graph *graph) {
-  static const pl_action action = {.run = launch_run};
+  static const pl_action action = {.run = launch_run, .kind = "graph"};
   for (step *at = graph->first; at; at = at->action->waits ? at->next : at->after) {
     if (!at->action->waits) {
       PL_TRY(pl_submit_using(graph->device, &graph->uses, &action, &(run){graph, at}));
@@ -123,7 +123,7 @@ static pl_status run_in_turn(pl_device *device, void *first) {
 }
 
 pl_status pl_graph_launch(pl_graph *graph) {
-  static const pl_action in_turn = {.run = run_in_turn};
+  static const pl_action in_turn = {.run = run_in_turn, .kind = "graph"};
   if (pl_is_recording())
     return pl_fail("cannot launch a graph while another is recorded; call its function instead");
   if (!graph->first) return PL_OK;

@@ -101,7 +101,7 @@ static void *keep_transfer(const void *data) { return pl_duplicate(data, sizeof(
 
 pl_status pl_pinned_copy(pl_device *device, void *to, const void *from, size_t bytes,
                          pl_direction direction) {
-  static const pl_action action = {.run = run_transfer, .keep = keep_transfer};
+  static const pl_action action = {.run = run_transfer, .keep = keep_transfer, .kind = "transfer"};
   transfer what = {to, from, bytes, direction};
   if (pl_is_recording()) pl_graph_reaches_host(host_side(&what));
   pl_uses uses = {2, {pl_use_of(to, bytes, true), pl_use_of(from, bytes, false)}};

@@ -4,6 +4,7 @@
 #include "ir/job.h"
 #include "queue/graph.h"
 #include "queue/pinned.h"
+#include "queue/trace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,7 @@ pl_status pl_submit_using(pl_device *device, const pl_uses *uses, const pl_actio
     PL_TRY(pl_await_copies(uses));
   else if (pl_thread_stream.device)
     PL_TRY(pl_check_stream(&pl_thread_stream, device, "work"));
+  if (pl_is_tracing()) return pl_run_traced(device, uses, action->kind, action->run, data);
   return pl_run_in_order(device, uses, action->run, data);
 }
 
@@ -92,7 +94,9 @@ static pl_status record_constant(pl_device *device, move what) {
 
 static pl_status copy(pl_device *device, void *to, const void *from, size_t bytes,
                       pl_direction direction) {
-  static const pl_action action = {.run = run_move, .keep = keep_move};
+  static const pl_action filling = {run_move, keep_move, .kind = "fill"},
+                         copying = {run_move, keep_move, .kind = "copy"},
+                         crossing = {run_move, keep_move, .kind = "transfer"};
   move what = {to, from, bytes, direction};
   if (direction == PL_TO_HOST) PL_TRY(pl_refuse_recording("read a value"));
   if (direction == PL_TO_DEVICE && pl_thread_keeper) return record_constant(device, what);
@@ -102,7 +106,8 @@ static pl_status copy(pl_device *device, void *to, const void *from, size_t byte
   uses.count = 0;
   if (direction != PL_TO_HOST) pl_uses_add(&uses, pl_use_of(to, bytes, true));
   if (direction != PL_TO_DEVICE && from) pl_uses_add(&uses, pl_use_of(from, bytes, false));
-  return pl_submit_using(device, &uses, &action, &what);
+  const pl_action *action = !from ? &filling : direction == PL_WITHIN_DEVICE ? &copying : &crossing;
+  return pl_submit_using(device, &uses, action, &what);
 }
 
 static pl_status zero(pl_device *device, void *data, size_t bytes) {
@@ -147,6 +152,14 @@ static void *keep_job(const void *data) {
   return kept;
 }
 
+static const char *kind_of(const pl_job *job) {
+  if (job->script) return "kernel";
+  if (job->stencil.planes) return "stencil";
+  if (job->is_loop) return "loop";
+  if (job->scan.carried) return "scan";
+  return job->bins ? "histogram" : job->fields ? "reduction" : "map";
+}
+
 static pl_status run(pl_device *device, pl_job *job) {
   static const pl_action action = {.run = run_job, .keep = keep_job, .waits = true};
   if (job->to_host) PL_TRY(pl_refuse_recording("reduce to a Lua value"));
@@ -154,7 +167,13 @@ static pl_status run(pl_device *device, pl_job *job) {
     if (job->data[k] && !job->is_loop) use_operand(job, k);
   // A GPU's back end submits the launch itself, once it has the kernel and its scratch memory.
   bool is_whole = device->addressable || (pl_thread_keeper && job->traits & PL_SPEAKS);
-  return is_whole ? pl_submit(device, &action, job) : run_job(device, job);
+  pl_tracer *tracer = pl_is_tracing() ? &pl_thread_tracer : &(pl_tracer){};
+  tracer->kind = kind_of(job);
+  tracer->bytes = !tracer->trace || job->script || job->is_loop ? -1 : pl_job_traffic(job);
+  pl_status status = is_whole ? pl_submit(device, &action, job) : run_job(device, job);
+  tracer->kind = NULL;
+  tracer->bytes = -1;
+  return status;
 }
 
 // ---- The table

@@ -14,7 +14,8 @@ typedef struct {
   pl_work *run;
   // Copies the data, and all that it points to, into one block from malloc.
   void *(*keep)(const void *data);
-  bool waits; // it waits for the device, so it cannot be part of a CUDA graph
+  const char *kind; // as a profile shows it; NULL for a job's kernel
+  bool waits;       // it waits for the device, so it cannot be part of a CUDA graph
 } pl_action;
 
 pl_status pl_submit(pl_device *device, const pl_action *action, void *data);

@@ -2,6 +2,7 @@
 
 #include "region/constructs.h"
 #include "region/locks.h"
+#include "region/paths.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -45,10 +46,11 @@ static void clean_up(pl_team *team) {
     pl_unset_all(&team->members[i]);
   }
   pl_release_criticals(team);
+  pl_forget_paths(&team->tasks);
 }
 
 pl_status pl_team_run(const pl_team_calls *calls, void *context, int threads, pl_member *outer,
-                      pl_watch watch, bool *has_failed) {
+                      pl_watch watch, pl_task_totals *totals, bool *has_failed) {
   static atomic_int cores; // asking takes a system call
   if (!cores) cores = omp_get_num_procs();
   if (outer) threads = 1;
@@ -56,7 +58,7 @@ pl_status pl_team_run(const pl_team_calls *calls, void *context, int threads, pl
                   context,
                   outer ? outer->team->outermost : &team,
                   aligned_alloc(_Alignof(pl_member), (size_t)threads * sizeof(pl_member)),
-                  .tasks.mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+                  .tasks = {.mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, .is_timed = totals},
                   .monitor = {.is_crowded = threads > cores,
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .changed = PTHREAD_COND_INITIALIZER},
@@ -70,6 +72,11 @@ pl_status pl_team_run(const pl_team_calls *calls, void *context, int threads, pl
     fork_team(&published, threads);
     if (!outer) pl_sentry_remove(&team);
     clean_up(&team);
+  }
+  if (totals) {
+    totals->count += team.tasks.totals.count;
+    totals->work += team.tasks.totals.work;
+    totals->critical_path += team.tasks.totals.critical_path;
   }
   free(team.members);
   *has_failed = team.failed;

@@ -82,9 +82,10 @@ struct pl_team {
 // ---- region.c
 
 // Runs the body on at most `threads` threads, or on this one if there is an `outer` member. Fails
-// only if it cannot start, or with PL_INTERRUPTED when the watch changes.
+// only if it cannot start, or with PL_INTERRUPTED when the watch changes. Given `totals`, it times
+// the tasks and adds to those.
 pl_status pl_team_run(const pl_team_calls *calls, void *context, int threads, pl_member *outer,
-                      pl_watch watch, bool *has_failed);
+                      pl_watch watch, pl_task_totals *totals, bool *has_failed);
 // Ends all waits. True for the first failure, which is the one to report.
 bool pl_team_fail(pl_team *team);
 

@@ -1,5 +1,7 @@
 #include "region/region.h"
 
+#include "region/paths.h"
+
 #include <stddef.h>
 
 // ---- Lists. The pool's mutex guards them, and the blockers.
@@ -30,12 +32,15 @@ static pl_task_list *siblings(pl_task *task) {
 
 // ---- Order
 
+bool pl_uses_conflict(const pl_task_use *a, const pl_task_use *b) {
+  return a->storage == b->storage && (a->writes || b->writes) && a->span.low <= b->span.high &&
+         b->span.low <= a->span.high && pl_layout_may_overlap(&a->layout, &b->layout);
+}
+
 static bool clash(const pl_task *a, const pl_task *b) {
   for (const pl_task_use *x = a->use; x < a->use + a->uses; x++)
     for (const pl_task_use *y = b->use; y < b->use + b->uses; y++)
-      if (x->storage == y->storage && (x->writes || y->writes) && x->span.low <= y->span.high &&
-          y->span.low <= x->span.high && pl_layout_may_overlap(&x->layout, &y->layout))
-        return true;
+      if (pl_uses_conflict(x, y)) return true;
   return false;
 }
 
@@ -67,6 +72,7 @@ static void end_body(pl_task *task) {
   pl_team *team = task->team;
   for (pl_task *parent; --task->open == 0; task = parent) {
     parent = task->parent;
+    if (team->tasks.is_timed) pl_end_path(task);
     if (task->uses) unblock_after(task);
     task->is_finished = true;
     task->release(task);
@@ -133,7 +139,9 @@ bool pl_run_a_task(pl_member *member, const pl_task *awaited) {
   const char *within = member->within;
   member->task = task;
   member->within = "a task";
+  if (pool->is_timed) pl_start_path(task);
   if (!member->team->failed) member->team->calls->run_task(member, task);
+  if (pool->is_timed) pl_pause_task(task);
   member->task = suspended;
   member->within = within;
   end_body(task);
@@ -159,6 +167,11 @@ pl_status pl_task_submit(pl_member *member, pl_task *task) {
   pl_task_pool *pool = &member->team->tasks;
   task->team = member->team;
   task->parent = member->task;
+  if (pool->is_timed) {
+    pl_pause_task(member->task);
+    task->path = member->task->path;
+    pl_resume_task(member->task);
+  }
   atomic_init(&task->open, 1);
   task->parent->open++;
   pool->unfinished++;
@@ -175,9 +188,12 @@ static bool has_finished(void *task) { return ((pl_task *)task)->is_finished; }
 static bool has_no_children(void *task) { return ((pl_task *)task)->open == 1; }
 
 pl_status pl_task_await(pl_member *member, pl_task *task) {
-  if (!task)
-    return pl_wait_for(member, &(pl_wait){PL_FOR_TASKS, has_no_children, member->task, true, NULL});
-  if (task->is_finished) return PL_OK;
-  while (member->outer && member->team != task->team) member = member->outer;
-  return pl_wait_for(member, &(pl_wait){PL_FOR_TASKS, has_finished, task, true, task});
+  while (task && !task->is_finished && member->outer && member->team != task->team)
+    member = member->outer;
+  pl_wait wait = {PL_FOR_TASKS, task ? has_finished : has_no_children, task ? task : member->task,
+                  true, task};
+  PL_TRY(pl_wait_for(member, &wait));
+  if (member->team->tasks.is_timed && (!task || task->team == member->team))
+    pl_join_path(member, task ? &task->path : &member->task->children_path);
+  return PL_OK;
 }

@@ -18,6 +18,9 @@ typedef struct {
   pl_layout layout;
 } pl_task_use;
 
+// Whether the two must happen in order.
+bool pl_uses_conflict(const pl_task_use *a, const pl_task_use *b);
+
 typedef struct {
   pl_task *older, *newer;
 } pl_task_links;
@@ -40,13 +43,25 @@ struct pl_task {
   pl_task_links as_declaring, as_ready;
   pl_task *blocker;                      // an older sibling that must finish first
   pl_task *first_blocked, *next_blocked; // those whose blocker it is
+
+  double resumed, work, path, children_path; // see paths.h
 };
+
+typedef struct {
+  int64_t count;
+  double work, critical_path; // in seconds
+} pl_task_totals;
 
 typedef struct {
   pthread_mutex_t mutex;
   atomic_int unfinished, ready_count;
   pl_task_list ready;
   pl_task_list declaring; // the children of all the threads' bodies count as siblings
+
+  bool is_timed;
+  pl_task_totals totals;
+  double barrier_path; // the critical path at the latest barrier
+  struct pl_past_use *past;
 } pl_task_pool;
 
 // The task belongs to the region from here on. If many are waiting, this runs some.

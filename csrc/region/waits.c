@@ -1,6 +1,8 @@
 // Waiting for other threads, and noticing when that is in vain.
 #include "region/region.h"
 
+#include "region/paths.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -99,7 +101,7 @@ static void sleep_through(pl_member *member, unsigned epoch) {
   pthread_mutex_unlock(&monitor->mutex);
 }
 
-pl_status pl_wait_for(pl_member *member, const pl_wait *wait) {
+static pl_status wait_for(pl_member *member, const pl_wait *wait) {
   pl_member *outermost = member->outermost;
   pl_monitor *monitor = &outermost->team->monitor;
   for (;;) {
@@ -112,6 +114,14 @@ pl_status pl_wait_for(pl_member *member, const pl_wait *wait) {
     outermost->sleeps_for = wait->kind;
     sleep_through(outermost, epoch);
   }
+}
+
+pl_status pl_wait_for(pl_member *member, const pl_wait *wait) {
+  bool is_timed = member->team->tasks.is_timed;
+  if (is_timed) pl_pause_task(member->task);
+  pl_status status = wait_for(member, wait);
+  if (is_timed) pl_resume_task(member->task);
+  return status;
 }
 
 // ---- Barriers
@@ -132,6 +142,7 @@ static bool has_met(void *subject) {
       !atomic_compare_exchange_strong(&team->arrived, &all, 0))
     return false;
   bool agrees = team_agrees(team);
+  if (self->awaits_tasks) team->tasks.barrier_path = team->tasks.totals.critical_path;
   if (agrees) team->round++;
   pl_notify(team);
   return agrees;
@@ -141,7 +152,9 @@ pl_status pl_meet(pl_member *member, pl_wait_kind kind, bool runs_tasks) {
   meeting self = {member->team, member->team->round, runs_tasks};
   member->arrived_at = kind;
   self.team->arrived++;
-  return pl_wait_for(member, &(pl_wait){kind, has_met, &self, runs_tasks, NULL});
+  PL_TRY(pl_wait_for(member, &(pl_wait){kind, has_met, &self, runs_tasks, NULL}));
+  if (self.team->tasks.is_timed) pl_join_path(member, &self.team->tasks.barrier_path);
+  return PL_OK;
 }
 
 pl_status pl_check_with_team(const pl_member *member, const char *what) {

@@ -33,13 +33,19 @@ for name in ("concat map reduce save scan source stack stencil"):gmatch "%S+" do
   par[name] = offer(name, par[name])
 end
 
+---@param fn function
+---@param options parlua.ProfileOptions?
+function par.profile(fn, options)
+  return require "parlua.perf.profile"(fn, options)
+end
+
 ---@param subject any
 function par.help(subject)
   return require("parlua.help").show(subject)
 end
 
 local loaded_on_use =
-  { atomic = true, cuda = true, image = true, mpi = true, omp = true, random = true }
+  { atomic = true, cuda = true, image = true, mpi = true, omp = true, perf = true, random = true }
 
 setmetatable(par, {
   __index = function(_, name)

@@ -40,6 +40,7 @@ manual.pages = {
   "levels",
   "geometry",
   "mpi",
+  "perf",
   "distributed",
 }
 

@@ -71,8 +71,8 @@ function omp.loop(first, last, body, options) end
 function omp.ordered(fn) end
 
 ---Runs each function on one thread, and gives every thread one result of each. A table may come
----last. Inside a region it takes `nowait`, and then nothing is given. Outside, this starts a region,
----and the table takes `threads`.
+---last. Inside a region it takes `nowait`, and then nothing is given. Outside, this starts a
+---region, and the table takes `threads`.
 ---
 ---```lua
 ---local x = par.range(1, 100)

@@ -9,6 +9,7 @@
 ---@field cuda parlua.cuda
 ---@field image parlua.image
 ---@field mpi parlua.mpi
+---@field perf parlua.perf
 local par = {}
 
 ---@class parlua.Stats
