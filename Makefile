@@ -41,7 +41,7 @@ MPI_CORE := $(BUILD)/lib/parlua/mpi_core.so
 MODULES := $(CORE) $(if $(MPI_SOURCES),$(MPI_CORE))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter
-SOURCE_FLAGS = -std=c23 -D_GNU_SOURCE -fopenmp -Icsrc -Iinclude $(PARTS:%=-DPL_HAVE_%) \
+SOURCE_FLAGS = -std=c23 -D_GNU_SOURCE -fopenmp -Icsrc --embed-dir=csrc -Iinclude $(PARTS:%=-DPL_HAVE_%) \
   $(FOUND_CFLAGS) $(WARNINGS) $(CPPFLAGS)
 CODE_FLAGS = -fPIC -fvisibility=hidden -fno-plt $(LTO_FLAGS) $(CFLAGS)
 # nodelete: OpenMP's threads and exit handlers outlive the Lua state that unloads the module.
@@ -66,11 +66,6 @@ $(BUILD)/%.o: %.c $(CONFIG) Makefile | $(BUILD)/env
 	$(call step,cc $<) $(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/csrc/mpi/%: private SOURCE_FLAGS += $(MPI_CFLAGS)
-
-# The compiler sees neither the files that PL_EMBED reads nor, at link time, the labels it defines.
-EMBEDDERS := $(call objects,$(shell grep -l PL_EMBED $(CORE_SOURCES)))
-$(EMBEDDERS): $(wildcard csrc/*/kernels/*)
-$(EMBEDDERS): LTO_FLAGS :=
 
 $(BUILD)/env: $(CONFIG) tools/write-env
 	$(if $(MISSING),$(error Missing: $(MISSING). `make setup` installs what it can))

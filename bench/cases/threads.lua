@@ -79,8 +79,7 @@ return {
   {
     name = "256 pieces of work in plain Lua",
     device = "cpu",
-    parlua = words
-      .. [[
+    parlua = words .. [[
       return function()
         local options = { ordered = true, schedule = "dynamic" }
         omp.parallel(function() omp.loop(1, #found, piece, options) end)

@@ -19,7 +19,7 @@ pl_status pl_array_new(pl_array *out, pl_device *device, pl_dtype dtype, const p
   PL_TRY(pl_buffer_new(device, pl_shape_size(shape) * pl_dtype_size(dtype), &buffer));
   pl_status status = pl_storage_new(buffer, &out->storage);
   pl_buffer_release(buffer);
-  out->pending = NULL;
+  out->pending = nullptr;
   out->device = device;
   out->dtype = dtype;
   pl_layout_dense(&out->layout, shape);
@@ -29,8 +29,8 @@ pl_status pl_array_new(pl_array *out, pl_device *device, pl_dtype dtype, const p
 void pl_array_release(pl_array *array) {
   pl_storage_release(array->storage);
   pl_node_release(array->pending);
-  array->storage = NULL;
-  array->pending = NULL;
+  array->storage = nullptr;
+  array->pending = nullptr;
 }
 
 pl_status pl_array_eval(pl_array *array) {
@@ -40,7 +40,7 @@ pl_status pl_array_eval(pl_array *array) {
   PL_TRY(pl_storage_new(node->buffer, &array->storage));
   node->is_result = false;
   pl_node_release(node);
-  array->pending = NULL;
+  array->pending = nullptr;
   return PL_OK;
 }
 
@@ -83,7 +83,7 @@ static pl_status copy_into(pl_array *to, pl_array *from) {
       !(is_dense && pl_is_kept_new(from->storage)))
     return pl_fail("a graph copies to %s only from a contiguous array of par.cuda.pinned",
                    to->device->name);
-  pl_array dense = {0};
+  pl_array dense = {};
   PL_TRY(make_dense(&dense, from, from->device));
   pl_status status = transfer(to, &dense);
   pl_array_release(&dense);
@@ -107,7 +107,7 @@ pl_status pl_array_get(const pl_array *array, int64_t offset, pl_scalar *value) 
   int size = pl_dtype_size(array->dtype);
   const char *element = array->storage->buffer->data + offset * size;
   bool is_near = device->addressable && !pl_array_is_guarded(array);
-  *value = is_near ? pl_scalar_load(element, array->dtype) : (pl_scalar){0};
+  *value = is_near ? pl_scalar_load(element, array->dtype) : (pl_scalar){};
   if (is_near) return PL_OK;
   return device->backend->copy(device, value, element, (size_t)size, PL_TO_HOST);
 }

@@ -10,7 +10,7 @@
 #include "core/layout.h"
 #include "core/storage.h"
 
-// Empty when both `storage` and `pending` are NULL; otherwise exactly one of them is set.
+// Empty when both `storage` and `pending` are nullptr; otherwise exactly one of them is set.
 typedef struct {
   pl_storage *storage;
   struct pl_node *pending;

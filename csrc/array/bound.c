@@ -23,7 +23,7 @@ static int64_t held_by(const pl_node *leaf) {
 }
 
 static measure measure_graph(pl_node *root) {
-  measure total = {0};
+  measure total = {};
   pl_walk walk;
   pl_walk_start(&walk, root);
   for (int i = 0; i < walk.count; i++) {
@@ -77,7 +77,7 @@ static pl_status compute_part(pl_node *root, pl_device *device) {
 }
 
 static pl_node *largest_operand(const pl_node *node) {
-  pl_node *largest = NULL;
+  pl_node *largest = nullptr;
   for (int i = 0; i < node->edges; i++) {
     pl_node *operand = node->edge[i].node;
     if (operand && operand->size > (largest ? largest->size : 0)) largest = operand;

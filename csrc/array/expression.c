@@ -3,12 +3,12 @@
 #include "array/plan.h"
 #include "array/typing.h"
 
-static _Thread_local struct {
+static thread_local struct {
   int depth;
   bool cannot_wait;
 } statement;
 
-void pl_begin_statement(void) { statement.depth++; }
+void pl_begin_statement() { statement.depth++; }
 
 pl_status pl_end_statement(pl_array *out, pl_status status) {
   if (--statement.depth > 0 || !statement.cannot_wait) return status;
@@ -20,11 +20,11 @@ pl_status pl_end_statement(pl_array *out, pl_status status) {
 
 pl_status pl_node_publish(pl_array *out, pl_node *node, pl_array *const *operands, bool can_wait) {
   if (!node) return pl_out_of_memory();
-  pl_device *device = NULL;
+  pl_device *device = nullptr;
   for (int i = 0; i < node->edges && !device; i++)
-    device = operands[i] ? operands[i]->device : NULL;
+    device = operands[i] ? operands[i]->device : nullptr;
   out->pending = node;
-  out->storage = NULL;
+  out->storage = nullptr;
   out->device = device;
   out->dtype = node->dtype;
   pl_layout_dense(&out->layout, &node->layout.shape);
@@ -60,7 +60,7 @@ bool pl_needs_site(pl_op op, const pl_operand *operands) {
 // No type holds both u64 and negative numbers, so those are compared apart from the rest.
 static pl_status compare_across_signs(pl_array *out, pl_op op, const pl_operand *operands) {
   int side = operands[0].array->dtype == PL_U64; // of the signed operand
-  pl_array converted = {0}, plain = {0}, negative = {0};
+  pl_array converted = {}, plain = {}, negative = {};
   pl_operand unsigned_pair[] = {operands[0], operands[1]};
   unsigned_pair[side].array = &converted;
   bool holds_if_negative =
@@ -69,11 +69,11 @@ static pl_status compare_across_signs(pl_array *out, pl_op op, const pl_operand 
   pl_operand both[] = {{.array = &plain}, {.array = &negative}};
 
   pl_status status = pl_array_cast(&converted, operands[side].array, PL_U64);
-  if (status == PL_OK) status = pl_array_apply(&plain, op, unsigned_pair, NULL);
+  if (status == PL_OK) status = pl_array_apply(&plain, op, unsigned_pair, nullptr);
   if (status == PL_OK)
-    status = pl_array_apply(&negative, holds_if_negative ? PL_OP_LT : PL_OP_GE, sign_test, NULL);
+    status = pl_array_apply(&negative, holds_if_negative ? PL_OP_LT : PL_OP_GE, sign_test, nullptr);
   if (status == PL_OK)
-    status = pl_array_apply(out, holds_if_negative ? PL_OP_OR : PL_OP_AND, both, NULL);
+    status = pl_array_apply(out, holds_if_negative ? PL_OP_OR : PL_OP_AND, both, nullptr);
   pl_array_release(&converted);
   pl_array_release(&plain);
   pl_array_release(&negative);
@@ -100,7 +100,7 @@ pl_status pl_array_apply(pl_array *out, pl_op op, const pl_operand *operands, co
     PL_TRY(pl_shape_broadcast(&widened, &it->array->layout.shape));
   }
   pl_dtype type;
-  pl_scalar constants[3] = {0};
+  pl_scalar constants[3] = {};
   PL_TRY(pl_operand_type(op, operands, &type, constants));
 
   pl_rule rule = pl_ops[op].rule;
@@ -123,7 +123,7 @@ pl_status pl_array_apply(pl_array *out, pl_op op, const pl_operand *operands, co
   pl_node *node = pl_node_new(op, pl_op_gives_bool(op) ? PL_BOOL : type, shape, arity);
   if (!node) return pl_out_of_memory();
   node->operand_type = type;
-  pl_array *arrays[3] = {0};
+  pl_array *arrays[3] = {};
   for (int i = 0; i < arity; i++) {
     node->edge[i].constant = constants[i];
     arrays[i] = operands[i].array;
@@ -144,7 +144,7 @@ pl_status pl_array_count(pl_array *array, pl_dtype type, pl_scalar first, pl_sca
   pl_planner planner;
   pl_ir *ir = &planner.job.ir;
   pl_map_start(&planner, array->storage->buffer, array->dtype, &array->layout);
-  pl_plan_operand(&planner, PL_POSITION, NULL, PL_I64, &array->layout);
+  pl_plan_operand(&planner, PL_POSITION, nullptr, PL_I64, &array->layout);
   pl_value position = pl_ir_read(ir, PL_OP_POSITION, PL_I64, 0);
   pl_value stride = pl_plan_scalar(&planner, type, step);
   pl_value distance = PL_EMIT(ir, MUL, pl_ir_cast(ir, position, type), stride);

@@ -16,7 +16,7 @@ typedef struct {
 // Between these two, expressions wait even if they read fixed storage, so that the steps of one
 // call can fuse. The second then computes `out` if need be, and passes on a failure that came
 // first. They nest. No Lua code may run between them.
-void pl_begin_statement(void);
+void pl_begin_statement();
 pl_status pl_end_statement(pl_array *out, pl_status status);
 
 // Whether the operation may fail on some data, and so needs the user's line as `site`.

@@ -5,11 +5,15 @@
 
 #include "array/kernels/firsts_plan.h"
 
-PL_EMBED(pl_firsts_plan_text, "array/kernels/firsts_plan.h");
-PL_EMBED(pl_firsts_text, "array/kernels/firsts.h");
+const char pl_firsts_plan_text[] = {
+#embed "array/kernels/firsts_plan.h" suffix(, 0)
+};
+const char pl_firsts_text[] = {
+#embed "array/kernels/firsts.h" suffix(, 0)
+};
 
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_keys_text, pl_firsts_plan_text, pl_firsts_text),
-                                 PL_SCRIPT_SETTINGS(NULL)};
+                                 PL_SCRIPT_SETTINGS(nullptr)};
 
 static pl_status mark(pl_array *out, const pl_array *sorted) {
   PL_TRY(pl_array_new(out, sorted->device, PL_BOOL, &sorted->layout.shape));

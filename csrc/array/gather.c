@@ -27,11 +27,12 @@ static pl_status reduce_strays(const pl_array *indices, int64_t extent, pl_reduc
   pl_ir *ir = &job->ir;
   pl_plan_start(&planner, indices->device, shape, (1U << shape->ndim) - 1);
   job->fields = job->to_host = true;
-  *result = (pl_scalar){0};
-  pl_plan_operand(&planner, PL_OUTPUT, result, PL_I64, &(pl_layout){0});
+  *result = (pl_scalar){};
+  pl_plan_operand(&planner, PL_OUTPUT, result, PL_I64, &(pl_layout){});
   pl_layout positions;
   pl_layout_dense(&positions, shape);
-  if (pl_finds_position(reducer)) pl_plan_operand(&planner, PL_POSITION, NULL, PL_I64, &positions);
+  if (pl_finds_position(reducer))
+    pl_plan_operand(&planner, PL_POSITION, nullptr, PL_I64, &positions);
   pl_ir_function(ir, PL_STEP);
   pl_value index = from_zero(ir, plan_array(&planner, indices, &indices->layout));
   pl_value end = pl_plan_scalar(&planner, PL_U64, (pl_scalar){.i64 = extent});
@@ -79,7 +80,7 @@ static bool is_picked(const pl_picks *picks, int axis) {
 }
 
 pl_status pl_lay_out_picks(pl_selection *out, const pl_array *array, const pl_picks *picks) {
-  pl_shape common = {0};
+  pl_shape common = {};
   for (int i = 0; i < picks->count; i++) {
     PL_TRY(pl_same_device(array->device, picks->of[i].indices->device));
     PL_TRY(pl_shape_broadcast(&common, &picks->of[i].indices->layout.shape));
@@ -148,7 +149,7 @@ static pl_value plan_element(pl_planner *planner, const pl_array *array, pl_valu
 
 static pl_value plan_address(pl_planner *planner, const pl_array *array, const pl_picks *picks,
                              const pl_selection *chosen) {
-  pl_plan_operand(planner, PL_POSITION, NULL, PL_I64, &chosen->layout);
+  pl_plan_operand(planner, PL_POSITION, nullptr, PL_I64, &chosen->layout);
   pl_value start = pl_ir_read(&planner->job.ir, PL_OP_POSITION, PL_I64, 0);
   return plan_element(planner, array,
                       plan_offset(planner, start, &array->layout, picks, chosen->last_axes));
@@ -223,7 +224,7 @@ static void start_writing(pl_planner *planner, pl_device *device, const pl_shape
   pl_plan_start(planner, device, shape, (1U << shape->ndim) - 1);
   planner->job.fields = 1;
   planner->job.traits = PL_IN_PLACE;
-  pl_plan_operand(planner, PL_OUTPUT, result, PL_BOOL, &(pl_layout){0});
+  pl_plan_operand(planner, PL_OUTPUT, result, PL_BOOL, &(pl_layout){});
   pl_ir_function(&planner->job.ir, PL_STEP);
 }
 
@@ -238,10 +239,10 @@ static pl_status finish_writing(pl_planner *planner, const pl_array *written, pl
 // Each element adds its key's bit to a map. The first that repeats in a word finds its bit set.
 pl_status pl_find_repeats(bool *found, const pl_array *array, const pl_picks *picks,
                           const pl_selection *chosen) {
-  pl_array bits = {0};
+  pl_array bits = {};
   pl_shape words = {1, {pl_count_keys(array, picks) / 64 + 1}};
   PL_TRY(pl_array_new(&bits, array->device, PL_I64, &words));
-  pl_scalar result = {0};
+  pl_scalar result = {};
   pl_status status = pl_array_fill(&bits, result);
   if (status == PL_OK) {
     pl_planner planner;

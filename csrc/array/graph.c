@@ -9,7 +9,7 @@
 
 pl_node *pl_node_new(pl_op op, pl_dtype dtype, const pl_shape *shape, int edges) {
   pl_node *node = malloc(sizeof *node + (size_t)edges * sizeof *node->edge);
-  if (!node) return NULL;
+  if (!node) return nullptr;
   memset(node, 0, offsetof(pl_node, layout));
   node->references = 1;
   node->op = op;
@@ -18,7 +18,7 @@ pl_node *pl_node_new(pl_op op, pl_dtype dtype, const pl_shape *shape, int edges)
   if (pl_is_tracing() && op != PL_OP_INPUT)
     node->origin = pl_thread_tracer.locate(pl_thread_tracer.context);
   node->layout.shape = *shape;
-  for (int i = 0; i < edges; i++) node->edge[i].node = NULL;
+  for (int i = 0; i < edges; i++) node->edge[i].node = nullptr;
   return node;
 }
 
@@ -68,9 +68,9 @@ static void make_leaf(pl_node *node, pl_buffer *buffer, const pl_layout *layout)
   node->inputs = 1;
   node->can_fault = node->is_result = false;
   node->holds_much = buffer->bytes >= 64 << 10;
-  node->site = NULL;
-  node->origin = NULL;
-  node->call = NULL;
+  node->site = nullptr;
+  node->origin = nullptr;
+  node->call = nullptr;
   node->buffer = buffer;
   node->layout = *layout;
 }
@@ -88,7 +88,7 @@ static pl_node *recent_reader(const pl_array *array) {
   pl_node *leaf = array->storage->buffer->readers;
   for (int i = 0; leaf && i < RECENT; i++, leaf = leaf->next_reader)
     if (pl_layout_equal(&leaf->layout, &array->layout)) return leaf;
-  return NULL;
+  return nullptr;
 }
 
 pl_node *pl_node_of(const pl_array *array) {
@@ -98,7 +98,7 @@ pl_node *pl_node_of(const pl_array *array) {
     return node;
   }
   node = pl_node_new(PL_OP_INPUT, array->dtype, &array->layout.shape, 0);
-  if (!node) return NULL;
+  if (!node) return nullptr;
   make_leaf(node, pl_buffer_retain(array->storage->buffer), &array->layout);
   // Other threads may be using fixed storage, and this leaf will be gone before the call ends.
   if (!pl_storage_is_fixed(array->storage)) link_reader(node);

@@ -11,7 +11,7 @@ enum { PL_MAX_GRAPH = 64 };
 typedef struct pl_node pl_node;
 
 typedef struct {
-  pl_node *node; // NULL for a constant
+  pl_node *node; // nullptr for a constant
   pl_scalar constant;
 } pl_edge;
 
@@ -59,11 +59,11 @@ static inline int64_t pl_node_bytes(const pl_node *node) {
   return pl_shape_size(&node->layout.shape) * pl_dtype_size(node->dtype);
 }
 
-// An operation whose edges are left for the caller to set; NULL when memory has run out.
+// An operation whose edges are left for the caller to set; nullptr when memory has run out.
 pl_node *pl_node_new(pl_op op, pl_dtype dtype, const pl_shape *shape, int edges);
 void pl_node_release(pl_node *node);
 
-// A new reference to the array's present value; NULL when memory has run out.
+// A new reference to the array's present value; nullptr when memory has run out.
 pl_node *pl_node_of(const pl_array *array);
 
 // Turns the node into a leaf that finds the same values in `buffer`.

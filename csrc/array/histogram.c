@@ -113,7 +113,7 @@ static pl_value compare_to_bin(pl_planner *planner, pl_value element, const pl_b
 
 static pl_status count(pl_array *counts, pl_node *node, const pl_binning *binning) {
   PL_TRY(pl_node_prepare(node, counts->device));
-  PL_TRY(pl_array_fill(counts, (pl_scalar){0}));
+  PL_TRY(pl_array_fill(counts, (pl_scalar){}));
   const pl_shape *shape = &node->layout.shape;
   if (pl_shape_size(shape) == 0) return PL_OK;
   pl_planner planner;
@@ -121,7 +121,7 @@ static pl_status count(pl_array *counts, pl_node *node, const pl_binning *binnin
   pl_plan_start(&planner, counts->device, shape, (1U << shape->ndim) - 1);
   job->fields = 1;
   job->bins = binning->bins;
-  pl_plan_operand(&planner, PL_OUTPUT, pl_array_data(counts), PL_I64, &(pl_layout){0});
+  pl_plan_operand(&planner, PL_OUTPUT, pl_array_data(counts), PL_I64, &(pl_layout){});
   pl_ir_function(&job->ir, PL_STEP);
   pl_value element = pl_plan_graph(&planner, node);
   pl_value bin = needs_only_shift(binning, node->dtype)

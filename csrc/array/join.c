@@ -175,7 +175,7 @@ pl_status pl_array_roll(pl_array *out, pl_array *array, const int64_t shift[PL_M
 pl_status pl_array_roll_flat(pl_array *out, pl_array *array, int64_t shift) {
   pl_shape line = {1, {pl_array_size(array)}};
   pl_layout layout = array->layout;
-  pl_array flat = {0};
+  pl_array flat = {};
   PL_TRY(pl_layout_reshape(&layout, &line) ? pl_array_view(&flat, array)
                                            : pl_array_copy(&flat, array, array->device));
   pl_layout_reshape(&flat.layout, &line);

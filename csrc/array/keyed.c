@@ -6,8 +6,12 @@
 
 #include "array/kernels/keyed_plan.h"
 
-PL_EMBED(pl_keyed_plan_text, "array/kernels/keyed_plan.h");
-PL_EMBED(pl_keyed_text, "array/kernels/keyed.h");
+const char pl_keyed_plan_text[] = {
+#embed "array/kernels/keyed_plan.h" suffix(, 0)
+};
+const char pl_keyed_text[] = {
+#embed "array/kernels/keyed.h" suffix(, 0)
+};
 
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_keyed_plan_text, pl_keyed_text),
                                  PL_SCRIPT_SETTINGS("PL_KEY", "PL_STAGE", "PL_THIN", "PL_FIXED")};
@@ -53,7 +57,7 @@ static pl_status follow(bool *has_strays, const pl_array *out, const pl_array *f
 }
 
 pl_status pl_keyed_check(bool *has_strays, const pl_array *keys, int64_t rows) {
-  return follow(has_strays, NULL, NULL, keys, rows);
+  return follow(has_strays, nullptr, nullptr, keys, rows);
 }
 
 pl_status pl_keyed_read(bool *has_strays, const pl_array *out, const pl_array *from,
@@ -62,7 +66,7 @@ pl_status pl_keyed_read(bool *has_strays, const pl_array *out, const pl_array *f
 }
 
 static pl_matrix matrix_of(const pl_array *array) {
-  if (!array) return (pl_matrix){0};
+  if (!array) return (pl_matrix){};
   return (pl_matrix){pl_array_data(array), array->layout.stride[0], array->layout.stride[1]};
 }
 
@@ -99,7 +103,7 @@ static pl_status run(const pl_keyed *rows, const pl_arguments *plan, int stage,
 pl_status pl_keyed_write(const pl_keyed *rows, pl_scalar fill) {
   pl_arguments plan = plan_for(rows);
   plan.fill = fill.u64;
-  return run(rows, &plan, rows->values ? PL_WRITE_ROWS : PL_FILL_ROWS, NULL);
+  return run(rows, &plan, rows->values ? PL_WRITE_ROWS : PL_FILL_ROWS, nullptr);
 }
 
 static pl_status tally(const pl_keyed *rows, pl_arguments *plan, const pl_array *sums) {
@@ -118,7 +122,7 @@ pl_status pl_keyed_add(const pl_keyed *rows) {
     int64_t piece = pl_max(VALUES_FOR_EACH_SUM * size, WORTH_SHARING);
     plan.pieces = pl_max(pl_min(pl_array_size(rows->values) / piece, MOST_PIECES), 1);
   }
-  pl_array sums = {0};
+  pl_array sums = {};
   PL_TRY(
       pl_array_new(&sums, rows->target->device, PL_U64, &(pl_shape){2, {plan.pieces, plan.pitch}}));
   plan.sums = pl_array_data(&sums);

@@ -18,6 +18,6 @@ pl_status pl_keyed_read(bool *has_strays, const pl_array *out, const pl_array *f
 // How many threads would share the target. Each of them reads all the keys.
 int64_t pl_keyed_owners(const pl_array *target, int64_t keys);
 
-// Writes the values, or if they are NULL `fill`. Either has the target's type.
+// Writes the values, or if they are nullptr `fill`. Either has the target's type.
 pl_status pl_keyed_write(const pl_keyed *rows, pl_scalar fill);
 pl_status pl_keyed_add(const pl_keyed *rows);

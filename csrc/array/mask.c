@@ -12,8 +12,12 @@
 
 // ---- On the CPU, from a mask of bytes
 
-PL_EMBED(pl_compact_plan_text, "array/kernels/compact_plan.h");
-PL_EMBED(pl_compact_text, "array/kernels/compact.h");
+const char pl_compact_plan_text[] = {
+#embed "array/kernels/compact_plan.h" suffix(, 0)
+};
+const char pl_compact_text[] = {
+#embed "array/kernels/compact.h" suffix(, 0)
+};
 
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_compact_plan_text, pl_compact_text),
                                  PL_SCRIPT_SETTINGS("PL_STAGE")};
@@ -39,7 +43,7 @@ static pl_status compact_in_pieces(pl_array *out, const pl_array *array, const p
 
   pl_dtype type = array ? array->dtype : PL_I64;
   PL_TRY(pl_array_new(out, mask->device, type, &(pl_shape){1, {starts[pieces]}}));
-  plan.from = array ? pl_array_data(array) : NULL;
+  plan.from = array ? pl_array_data(array) : nullptr;
   plan.to = pl_array_data(out);
   call = (pl_script_call){&script,       {type, type, array ? PL_MOVE_CHOSEN : PL_LIST_CHOSEN},
                           &plan,         sizeof plan,
@@ -88,8 +92,8 @@ static pl_status run_compaction(pl_array *out, pl_node *pair) {
   job->scan.room = pl_array_size(out);
   pl_layout positions;
   pl_layout_dense(&positions, shape);
-  pl_plan_operand(&planner, PL_OUTPUT, pl_array_data(out), out->dtype, &(pl_layout){0});
-  pl_plan_operand(&planner, PL_POSITION, NULL, PL_I64, &positions);
+  pl_plan_operand(&planner, PL_OUTPUT, pl_array_data(out), out->dtype, &(pl_layout){});
+  pl_plan_operand(&planner, PL_POSITION, nullptr, PL_I64, &positions);
   pl_ir_function(ir, PL_STEP);
   pl_value values[2];
   pl_plan_pair(&planner, pair, values);
@@ -112,7 +116,7 @@ pl_status pl_array_compact(pl_array *out, pl_array *array, pl_array *mask) {
   }
   pl_scalar count;
   pl_reduction sum = {PL_SUM, .axes = (1U << mask->layout.shape.ndim) - 1};
-  PL_TRY(pl_array_total(mask, &sum, &count, &(pl_dtype){0}));
+  PL_TRY(pl_array_total(mask, &sum, &count, &(pl_dtype){}));
   pl_node *pair;
   PL_TRY(pl_node_pair(&pair, &mask->layout.shape, mask, array));
   pl_status status =
@@ -132,9 +136,9 @@ static pl_status index_along(pl_array *out, pl_array *positions, int64_t below, 
   PL_TRY(pl_array_view(out, positions));
   for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
     pl_array last = *out;
-    *out = (pl_array){0};
-    pl_operand operands[] = {{.array = &last}, {NULL, PL_I64, {.i64 = steps[i].number}}};
-    pl_status status = pl_array_apply(out, steps[i].op, operands, NULL);
+    *out = (pl_array){};
+    pl_operand operands[] = {{.array = &last}, {nullptr, PL_I64, {.i64 = steps[i].number}}};
+    pl_status status = pl_array_apply(out, steps[i].op, operands, nullptr);
     pl_array_release(&last);
     PL_TRY(status);
   }
@@ -143,11 +147,11 @@ static pl_status index_along(pl_array *out, pl_array *positions, int64_t below, 
 
 pl_status pl_array_nonzero(pl_array *const *out, pl_array *array) {
   const pl_shape *shape = &array->layout.shape;
-  pl_array mask = {0}, positions = {0};
+  pl_array mask = {}, positions = {};
   bool is_mask = array->dtype == PL_BOOL;
   if (!is_mask) PL_TRY(pl_array_cast(&mask, array, PL_BOOL));
   pl_status status =
-      pl_array_compact(shape->ndim == 1 ? out[0] : &positions, NULL, is_mask ? array : &mask);
+      pl_array_compact(shape->ndim == 1 ? out[0] : &positions, nullptr, is_mask ? array : &mask);
   int64_t below = 1;
   for (int axis = shape->ndim - 1; shape->ndim > 1 && axis >= 0 && status == PL_OK; axis--) {
     status = index_along(out[axis], &positions, below, shape->extent[axis]);
@@ -162,8 +166,8 @@ pl_status pl_array_nonzero(pl_array *const *out, pl_array *array) {
 pl_status pl_array_fill_where(pl_array *target, pl_array *mask, pl_scalar value) {
   pl_node *node = pl_node_new(PL_OP_WHERE, target->dtype, &target->layout.shape, 3);
   if (node) node->edge[1].constant = value;
-  pl_array filled = {0};
-  PL_TRY(pl_node_publish(&filled, node, (pl_array *[]){mask, NULL, target}, true));
+  pl_array filled = {};
+  PL_TRY(pl_node_publish(&filled, node, (pl_array *[]){mask, nullptr, target}, true));
   pl_status status = pl_array_assign(target, &filled);
   pl_array_release(&filled);
   return status;

@@ -10,8 +10,12 @@
 
 #include <limits.h>
 
-PL_EMBED(pl_product_text, "ir/kernels/product.h");
-PL_EMBED(pl_matmul_text, "array/kernels/matmul.h");
+const char pl_product_text[] = {
+#embed "ir/kernels/product.h" suffix(, 0)
+};
+const char pl_matmul_text[] = {
+#embed "array/kernels/matmul.h" suffix(, 0)
+};
 
 // An axis along which there are several products, with its strides.
 typedef struct {
@@ -74,7 +78,7 @@ static int64_t extent_of(const pl_layout *layout, int from_last) {
 // Axes come from the last to the first. One that continues the rows, or the one before, joins it.
 static void add_batch_axis(plan *self, batch_axis next) {
   pl_products *p = &self->product;
-  batch_axis *last = self->axes ? &self->axis[self->axes - 1] : NULL;
+  batch_axis *last = self->axes ? &self->axis[self->axes - 1] : nullptr;
   if (!last && next.b == 0 && next.a > 0 && (p->rows == 1 || next.a == p->rows * p->a.line)) {
     p->a.line = next.a / p->rows;
     p->rows *= next.extent;
@@ -118,7 +122,7 @@ typedef pl_status way(const plan *self, batch_axis place);
 // As sums of an expression, which suits results too thin to fill a tile.
 static pl_status by_sums(const plan *self, batch_axis place) {
   const pl_products *p = &self->product;
-  pl_array a = self->a, b = self->b, out = *self->out, terms = {0}, sums = {0};
+  pl_array a = self->a, b = self->b, out = *self->out, terms = {}, sums = {};
   pl_shape all = {4, {p->batches, p->rows, p->columns, p->depth}};
   a.layout = (pl_layout){all, a.layout.offset + place.a, {p->a.batch, p->a.line, 0, p->a.step}};
   b.layout = (pl_layout){all, b.layout.offset + place.b, {p->b.batch, 0, p->b.line, p->b.step}};
@@ -126,7 +130,7 @@ static pl_status by_sums(const plan *self, batch_axis place) {
   out.layout.shape.ndim = 3;
   pl_begin_statement();
   pl_status status =
-      pl_array_apply(&terms, PL_OP_MUL, (pl_operand[]){{.array = &a}, {.array = &b}}, NULL);
+      pl_array_apply(&terms, PL_OP_MUL, (pl_operand[]){{.array = &a}, {.array = &b}}, nullptr);
   if (status == PL_OK)
     status = pl_array_reduce(&sums, &terms, &(pl_reduction){.reducer = PL_SUM, .axes = 1U << 3});
   pl_array_release(&terms);
@@ -151,7 +155,7 @@ static pl_products product_at(const plan *self, batch_axis place) {
 }
 
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_vectors_text, pl_product_text, pl_matmul_text),
-                                 PL_SCRIPT_SETTINGS(NULL)};
+                                 PL_SCRIPT_SETTINGS(nullptr)};
 
 static pl_status by_tiles(const plan *self, batch_axis place) {
   pl_products p = product_at(self, place);
@@ -209,7 +213,7 @@ static bool fills_tiles(const pl_products *p, const pl_device *device) {
 }
 
 static pl_status make_dense(pl_array *array) {
-  pl_array copy = {0};
+  pl_array copy = {};
   PL_TRY(pl_array_copy(&copy, array, array->device));
   pl_array_release(array);
   *array = copy;
@@ -249,14 +253,14 @@ static pl_status convert(pl_array *out, pl_array *array, pl_dtype dtype) {
 
 static pl_status compute(plan *self, pl_array *a, pl_array *b) {
   if (pl_array_size(self->out) == 0) return PL_OK;
-  if (pl_array_size(a) == 0) return pl_array_fill(self->out, (pl_scalar){0});
+  if (pl_array_size(a) == 0) return pl_array_fill(self->out, (pl_scalar){});
   PL_TRY(convert(&self->a, a, self->out->dtype));
   PL_TRY(convert(&self->b, b, self->out->dtype));
   describe(self);
   bool has_blas;
   PL_TRY(prepare_blas(self, &has_blas));
   way *own = fills_tiles(&self->product, a->device) ? by_tiles : by_sums;
-  return walk(self, has_blas ? by_blas : own, 0, (batch_axis){0});
+  return walk(self, has_blas ? by_blas : own, 0, (batch_axis){});
 }
 
 pl_status pl_array_matmul(pl_array *out, pl_array *a, pl_array *b) {

@@ -24,7 +24,7 @@ pl_status pl_find_keys(pl_array *out, const pl_array *array, const pl_picks *pic
 pl_status pl_find_repeats(bool *found, const pl_array *array, const pl_picks *picks,
                           const pl_selection *chosen);
 
-// Writes `values`, or if they are NULL `value`, in no fixed order. `wanted` is NULL, or a mask of
-// the common shape that says which keys to write.
+// Writes `values`, or if they are nullptr `value`, in no fixed order. `wanted` is nullptr, or a
+// mask of the common shape that says which keys to write.
 pl_status pl_store_picks(const pl_array *target, const pl_picks *picks, const pl_selection *chosen,
                          const pl_array *values, pl_scalar value, const pl_array *wanted);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const pl_window *window_of(const pl_node *node) {
-  return pl_is_stencil(node) ? &node->call->routine->window : NULL;
+  return pl_is_stencil(node) ? &node->call->routine->window : nullptr;
 }
 
 static bool uses_edge(const pl_node *user, int edge) {
@@ -79,7 +79,7 @@ static bool fits_grid(pl_pipeline *self, const pl_node *node) {
 // For a kernel that is too large: the middle stage; or else any stencil but the root; or else the
 // largest source.
 static pl_node *choose_cut(const pl_pipeline *self) {
-  pl_node *stages[PL_MAX_WALK], *other = NULL;
+  pl_node *stages[PL_MAX_WALK], *other = nullptr;
   int count = 0;
   for (int i = 0; i < self->walk.count - 1; i++) {
     pl_node *node = self->walk.node[i];
@@ -105,7 +105,7 @@ static pl_node *check_sources(const pl_pipeline *self) {
     }
     if (it->node->can_fault) return it->node;
   }
-  return inputs > PL_MAX_INPUTS || size > 2 * PL_MAX_GRAPH ? choose_cut(self) : NULL;
+  return inputs > PL_MAX_INPUTS || size > 2 * PL_MAX_GRAPH ? choose_cut(self) : nullptr;
 }
 
 // ---- Stages
@@ -114,7 +114,7 @@ static pl_node *check_sources(const pl_pipeline *self) {
 static bool claim_operand(pl_pipeline *self, int user_place, int edge) {
   const pl_node *user = self->walk.node[user_place];
   const pl_window *window = window_of(user);
-  __typeof__(&self->at[0]) its = &self->at[user->edge[edge].node->mark - 1];
+  typeof(&self->at[0]) its = &self->at[user->edge[edge].node->mark - 1];
   int16_t owner = self->at[user_place].owner;
   its->is_plane |= window || (its->owner >= 0 && its->owner != owner);
   its->owner = owner;
@@ -143,7 +143,7 @@ static pl_node *find_stages(pl_pipeline *self) {
         return operand;
     }
   }
-  return NULL;
+  return nullptr;
 }
 
 static bool list_planes(pl_pipeline *self) {
@@ -218,7 +218,7 @@ static bool fits_one_kernel(pl_pipeline *self, const pl_device *device) {
 void pl_find_pipeline(pl_pipeline *self, pl_stencil *stencil, pl_node *root,
                       const pl_device *device) {
   self->stencil = stencil;
-  self->obstacle = NULL;
+  self->obstacle = nullptr;
   self->dims = stencil->planes = stencil->sources = stencil->reads = 0;
   pl_walk_start(&self->walk, root);
   for (int i = 0; i < self->walk.count; i++) {

@@ -10,20 +10,20 @@ void pl_plan_start(pl_planner *planner, pl_device *device, const pl_shape *shape
                    unsigned reduced) {
   planner->device = device;
   planner->shape = shape;
-  planner->listing = NULL;
+  planner->listing = nullptr;
 
   // Field by field, because the job's tables are large and this is on the path of tiny arrays.
   pl_job *job = &planner->job;
-  job->ir = (pl_ir){0};
+  job->ir = (pl_ir){};
   job->cost = job->scalars = job->fields = job->stencil.planes = 0;
   job->ordered = job->in_turn = job->to_host = job->is_loop = false;
   job->traits = 0;
   job->bins = job->scan.room = job->scan.carried = 0;
   job->messages.books = 0;
-  job->watch.look = NULL;
-  job->script = NULL;
+  job->watch.look = nullptr;
+  job->script = nullptr;
   job->operands = PL_FIRST_INPUT;
-  job->data[PL_POSITION] = NULL;
+  job->data[PL_POSITION] = nullptr;
   job->type[PL_POSITION] = PL_I64;
   job->axes = shape->ndim;
   job->kept = shape->ndim - __builtin_popcount(reduced);
@@ -38,7 +38,7 @@ void pl_plan_start(pl_planner *planner, pl_device *device, const pl_shape *shape
 void pl_plan_operand(pl_planner *planner, int operand, void *base, pl_dtype type,
                      const pl_layout *layout) {
   pl_job *job = &planner->job;
-  job->data[operand] = base ? (char *)base + layout->offset * pl_dtype_size(type) : NULL;
+  job->data[operand] = base ? (char *)base + layout->offset * pl_dtype_size(type) : nullptr;
   job->type[operand] = type;
   for (int i = 0, own = layout->shape.ndim - job->axes; i < job->axes; i++, own++) {
     bool moves = own >= 0 && layout->shape.extent[own] != 1;
@@ -80,7 +80,7 @@ pl_value pl_plan_operation(pl_planner *planner, pl_node *node, const pl_value *g
   pl_ir *ir = &planner->job.ir;
   if (node->uses < UINT8_MAX && !planner->listing) node->uses++;
   if (node->call) return plan_call(&planner->job, node, given, results);
-  pl_value operands[3] = {0};
+  pl_value operands[3] = {};
   for (int i = 0; i < node->edges; i++) {
     const pl_edge *edge = &node->edge[i];
     pl_dtype type = node->op == PL_OP_WHERE && i == 0 ? PL_BOOL : node->operand_type;
@@ -116,13 +116,13 @@ static void plan_operands(pl_planner *planner, pl_node *root, pl_value given[PL_
 
 pl_value pl_plan_graph(pl_planner *planner, pl_node *root) {
   if (pl_is_leaf(root)) return plan_leaf(planner, root);
-  pl_value given[PL_MAX_INPUTS] = {0}, results[PL_MAX_RESULTS];
+  pl_value given[PL_MAX_INPUTS] = {}, results[PL_MAX_RESULTS];
   plan_operands(planner, root, given);
   return pl_plan_operation(planner, root, given, results);
 }
 
 void pl_plan_pair(pl_planner *planner, pl_node *pair, pl_value values[2]) {
-  pl_value given[PL_MAX_INPUTS] = {0};
+  pl_value given[PL_MAX_INPUTS] = {};
   plan_operands(planner, pair, given);
   values[0] = given[0];
   values[1] = given[1];
@@ -173,7 +173,7 @@ pl_status pl_map_finish(pl_planner *planner, pl_value value) {
     // Of several failures the first element's is reported, whichever thread finds it.
     pl_layout positions;
     pl_layout_dense(&positions, planner->shape);
-    pl_plan_operand(planner, PL_POSITION, NULL, PL_I64, &positions);
+    pl_plan_operand(planner, PL_POSITION, nullptr, PL_I64, &positions);
   }
   pl_job_simplify(job);
   return pl_plan_run(planner);
@@ -212,10 +212,10 @@ pl_status pl_node_write(pl_node *node, pl_buffer *buffer, pl_dtype type, const p
     pl_count(PL_BYTES_MOVED, 2 * pl_node_bytes(node));
     return device->backend->copy(device, to, from, (size_t)pl_node_bytes(node), PL_WITHIN_DEVICE);
   }
-  if (!node->origin) return run_graph(node, buffer, type, layout, NULL);
+  if (!node->origin) return run_graph(node, buffer, type, layout, nullptr);
   const char *outer = pl_thread_tracer.origin;
   pl_thread_tracer.origin = node->origin;
-  pl_status status = run_graph(node, buffer, type, layout, NULL);
+  pl_status status = run_graph(node, buffer, type, layout, nullptr);
   pl_thread_tracer.origin = outer;
   return status;
 }

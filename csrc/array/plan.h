@@ -43,11 +43,11 @@ pl_status pl_node_print(pl_node *node, pl_device *device, FILE *out);
 pl_status pl_node_compute(pl_node *node, pl_device *device);
 
 // A prepared node that only holds two arrays' values, so that one kernel can take both and read
-// what they share once. They broadcast to the shape. The second may be NULL.
+// what they share once. They broadcast to the shape. The second may be nullptr.
 pl_status pl_node_pair(pl_node **out, const pl_shape *shape, pl_array *first, pl_array *second);
 
-// Gives a new operation its operands, of which NULL stands for a constant, and makes it the array
-// `out`. Takes over the node's reference.
+// Gives a new operation its operands, of which nullptr stands for a constant, and makes it the
+// array `out`. Takes over the node's reference.
 pl_status pl_node_publish(pl_array *out, pl_node *node, pl_array *const *operands, bool can_wait);
 
 // ---- bound.c

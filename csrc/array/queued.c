@@ -9,7 +9,7 @@ typedef struct {
 } stretch;
 
 static stretch stretch_of(const pl_buffer *buffer, pl_dtype type, const pl_layout *layout) {
-  if (pl_shape_size(&layout->shape) == 0) return (stretch){0};
+  if (pl_shape_size(&layout->shape) == 0) return (stretch){};
   pl_span span = pl_layout_span(layout);
   int size = pl_dtype_size(type);
   return (stretch){buffer->data + span.low * size, (size_t)((span.high - span.low + 1) * size)};
@@ -94,7 +94,7 @@ pl_status pl_array_cross(pl_array *target, pl_array *value) {
   bool is_dense = pl_layout_is_dense(&host->layout);
   if (!is_dense && pl_is_recording())
     return pl_fail("a graph copies only contiguous views of a pinned array, but this is strided");
-  pl_array between = {0};
+  pl_array between = {};
   pl_status status = is_dense ? cross_by_twin(target, value, &between)
                               : pl_array_copy(&between, value, target->device);
   if (!is_dense && status == PL_OK) status = pl_array_assign(target, &between);

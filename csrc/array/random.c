@@ -6,8 +6,12 @@
 
 #include "array/kernels/random_plan.h"
 
-PL_EMBED(pl_random_plan_text, "array/kernels/random_plan.h");
-PL_EMBED(pl_random_text, "array/kernels/random.h");
+const char pl_random_plan_text[] = {
+#embed "array/kernels/random_plan.h" suffix(, 0)
+};
+const char pl_random_text[] = {
+#embed "array/kernels/random.h" suffix(, 0)
+};
 
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_random_plan_text, pl_random_text),
                                  PL_SCRIPT_SETTINGS("PL_DISTRIBUTION", "PL_WORDS")};
@@ -34,11 +38,11 @@ static pl_status draw(pl_array *out, pl_generator *generator, pl_distribution di
 }
 
 pl_status pl_draw_uniform(pl_array *out, pl_generator *generator) {
-  return draw(out, generator, PL_UNIFORM, pl_dtype_size(out->dtype) / 4, (pl_arguments){0});
+  return draw(out, generator, PL_UNIFORM, pl_dtype_size(out->dtype) / 4, (pl_arguments){});
 }
 
 pl_status pl_draw_normal(pl_array *out, pl_generator *generator) {
-  return draw(out, generator, PL_NORMAL, pl_dtype_size(out->dtype) / 4, (pl_arguments){0});
+  return draw(out, generator, PL_NORMAL, pl_dtype_size(out->dtype) / 4, (pl_arguments){});
 }
 
 pl_status pl_draw_integers(pl_array *out, pl_generator *generator, int64_t low, int64_t high) {

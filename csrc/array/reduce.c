@@ -48,7 +48,7 @@ static pl_status run_kernel(pl_node *node, pl_device *device, const pl_reduction
   pl_plan_operand(&planner, PL_OUTPUT, to.data, to.type, &layout);
   pl_layout_dense(&layout, &reduced);
   if (pl_finds_position(how->reducer))
-    pl_plan_operand(&planner, PL_POSITION, NULL, PL_I64, &layout);
+    pl_plan_operand(&planner, PL_POSITION, nullptr, PL_I64, &layout);
 
   pl_ir_function(&job->ir, PL_STEP);
   pl_value element = pl_plan_graph(&planner, node);
@@ -70,8 +70,8 @@ static pl_status reduce_once(pl_array *array, const pl_reduction *how, double di
 
 // Replaces `*array` by an expression of it.
 static pl_status extend(pl_array *array, pl_op op, pl_array *second) {
-  pl_array result = {0};
-  PL_TRY(pl_array_apply(&result, op, (pl_operand[]){{.array = array}, {.array = second}}, NULL));
+  pl_array result = {};
+  PL_TRY(pl_array_apply(&result, op, (pl_operand[]){{.array = array}, {.array = second}}, nullptr));
   pl_array_release(array);
   *array = result;
   return PL_OK;
@@ -83,7 +83,7 @@ static pl_status reduce_variance(pl_array *array, const pl_reduction *how, desti
   mean.reducer = PL_MEAN;
   double count = (double)reduced_count(array, how);
   pl_shape kept = collapse(&array->layout.shape, how->axes);
-  pl_array centre = {0}, squares = {0};
+  pl_array centre = {}, squares = {};
   PL_TRY(pl_array_new(&centre, array->device, PL_F64, &kept));
   pl_status status =
       reduce_once(array, &mean, count, (destination){pl_array_data(&centre), PL_F64, false});
@@ -113,7 +113,7 @@ static pl_status reduce_by_rows(pl_array *array, const pl_reduction *how, destin
   down.axes = 1;
   down.keep_dims = true;
   if (down.reducer == PL_MEAN) down.reducer = PL_SUM;
-  pl_array row = {0};
+  pl_array row = {};
   PL_TRY(pl_array_reduce(&row, array, &down));
   pl_status status = reduce_once(&row, how, (double)reduced_count(array, how), to);
   pl_array_release(&row);
@@ -146,7 +146,7 @@ static pl_status fill_results(pl_array *out, pl_array *array, const pl_reduction
 
 pl_status pl_array_reduce(pl_array *out, pl_array *array, const pl_reduction *how) {
   const pl_shape *full = &array->layout.shape;
-  pl_shape shape = {0};
+  pl_shape shape = {};
   for (int axis = 0; axis < full->ndim; axis++) {
     bool reduced = how->axes >> axis & 1;
     if (!reduced || how->keep_dims) shape.extent[shape.ndim++] = reduced ? 1 : full->extent[axis];
@@ -158,8 +158,8 @@ pl_status pl_array_reduce(pl_array *out, pl_array *array, const pl_reduction *ho
   pl_status status = fill_results(out, array, how);
   if (status == PL_OK && takes_root) {
     pl_array variance = *out;
-    out->storage = NULL;
-    status = extend(&variance, PL_OP_SQRT, NULL);
+    out->storage = nullptr;
+    status = extend(&variance, PL_OP_SQRT, nullptr);
     if (status == PL_OK) status = pl_array_cast(out, &variance, type);
     pl_array_release(&variance);
   }
@@ -171,7 +171,7 @@ pl_status pl_array_total(pl_array *array, const pl_reduction *how, pl_scalar *va
                          pl_dtype *type) {
   *type = pl_reducer_type(how->reducer, array->dtype);
   if (pl_is_float(*type)) *type = PL_F64;
-  *value = (pl_scalar){0};
+  *value = (pl_scalar){};
   if (pl_array_size(array) == 0) return value_of_nothing(how->reducer, *type, value);
   PL_TRY(reduce_into(array, how, (destination){value, *type, true}));
   if (how->reducer == PL_STD) value->f64 = sqrt(value->f64);

@@ -20,7 +20,7 @@ typedef enum {
   PL_REDUCER_COUNT
 } pl_reducer;
 
-extern const char *const pl_reducer_names[PL_REDUCER_COUNT + 1]; // ends with NULL
+extern const char *const pl_reducer_names[PL_REDUCER_COUNT + 1]; // ends with nullptr
 
 static inline bool pl_finds_position(pl_reducer reducer) {
   return reducer == PL_ARGMIN || reducer == PL_ARGMAX;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 const char *const pl_reducer_names[PL_REDUCER_COUNT + 1] = {
-    "sum", "prod", "min", "max", "mean", "var", "std", "argmin", "argmax", "any", "all", NULL};
+    "sum", "prod", "min", "max", "mean", "var", "std", "argmin", "argmax", "any", "all", nullptr};
 
 pl_dtype pl_reducer_type(pl_reducer reducer, pl_dtype input) {
   switch (reducer) {

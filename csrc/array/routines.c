@@ -102,8 +102,8 @@ static pl_status fold(pl_node *node, pl_device *device, const pl_bound_routine *
   job->fields = 2;
   job->to_host = true;
   job->ordered = job->in_turn = !commutes;
-  pl_scalar result = {0};
-  pl_plan_operand(&planner, PL_OUTPUT, &result, type, &(pl_layout){0});
+  pl_scalar result = {};
+  pl_plan_operand(&planner, PL_OUTPUT, &result, type, &(pl_layout){});
   pl_ir_function(&job->ir, PL_STEP);
   pl_value element = pl_plan_graph(&planner, node);
   pl_job_simplify(job);
@@ -138,7 +138,7 @@ static pl_status run_loop(pl_device *device, const pl_bound_routine *bound, cons
   job->to_host = job->fields > 0;
   job->operands = PL_FIRST_INPUT + shape->ndim;
   for (int k = 0; k < job->operands; k++)
-    pl_plan_operand(&planner, k, k == PL_OUTPUT ? fields : NULL, PL_I64, &(pl_layout){0});
+    pl_plan_operand(&planner, k, k == PL_OUTPUT ? fields : nullptr, PL_I64, &(pl_layout){});
   pl_routine_will_use(bound);
   PL_TRY(device->backend->run(device, job));
   pl_count(PL_LAUNCHES, 1);
@@ -149,7 +149,7 @@ static pl_status run_loop(pl_device *device, const pl_bound_routine *bound, cons
 static void add_atomically(const pl_array *target, const pl_array *sums) {
   int size = pl_dtype_size(target->dtype);
   for (int64_t i = 0, count = pl_array_size(target); i < count; i++) {
-    pl_scalar more = ((const pl_scalar *)pl_array_data(sums))[i], old = {0}, sum;
+    pl_scalar more = ((const pl_scalar *)pl_array_data(sums))[i], old = {}, sum;
     do {
       sum = pl_scalar_cast(old, target->dtype, sums->dtype);
       if (sums->dtype == PL_F64)
@@ -162,7 +162,7 @@ static void add_atomically(const pl_array *target, const pl_array *sums) {
 }
 
 static pl_status add_copies(pl_array *target, pl_array *copies) {
-  pl_array sums = {0}, total = {0};
+  pl_array sums = {}, total = {};
   PL_TRY(pl_array_reduce(&sums, copies, &(pl_reduction){PL_SUM, .axes = 1}));
   if (target->storage->is_shared) {
     add_atomically(target, &sums);
@@ -170,8 +170,8 @@ static pl_status add_copies(pl_array *target, pl_array *copies) {
     return PL_OK;
   }
   pl_layout_dense(&sums.layout, &target->layout.shape);
-  pl_status status =
-      pl_array_apply(&total, PL_OP_ADD, (pl_operand[]){{.array = target}, {.array = &sums}}, NULL);
+  pl_status status = pl_array_apply(&total, PL_OP_ADD,
+                                    (pl_operand[]){{.array = target}, {.array = &sums}}, nullptr);
   if (status == PL_OK) status = pl_array_assign(target, &total);
   pl_array_release(&total);
   pl_array_release(&sums);
@@ -186,10 +186,10 @@ pl_status pl_run_loop(pl_device *device, pl_bound_routine *bound, const pl_shape
   int made = 0;
   for (; made < routine->tallies && status == PL_OK; made++) {
     const pl_tally *tally = &routine->tally[made];
-    copies[made] = (pl_array){0};
+    copies[made] = (pl_array){};
     pl_shape all = {2, {device->addressable ? threads : PL_GPU_WORKERS, tally->stride}};
     status = pl_array_new(&copies[made], device, tally->type, &all);
-    if (status == PL_OK) status = pl_array_fill(&copies[made], (pl_scalar){0});
+    if (status == PL_OK) status = pl_array_fill(&copies[made], (pl_scalar){});
     if (status == PL_OK) bound->scalar[tally->scalar].u64 = (uintptr_t)pl_array_data(&copies[made]);
   }
   if (status == PL_OK) status = run_loop(device, bound, shape, dealing, fields);

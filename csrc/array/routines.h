@@ -8,7 +8,7 @@
 typedef struct {
   pl_routine *routine;
   pl_scalar scalar[PL_MAX_ROUTINE_SCALARS];
-  pl_array *array[PL_MAX_ROUTINE_SCALARS]; // computed; NULL unless the scalar is its address
+  pl_array *array[PL_MAX_ROUTINE_SCALARS]; // computed; nullptr unless the scalar is its address
   bool written[PL_MAX_ROUTINE_SCALARS];    // whether the routine writes that array
 } pl_bound_routine;
 

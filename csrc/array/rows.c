@@ -14,20 +14,20 @@ static pl_node *retain(pl_node *node) {
 static pl_application *copy_call(const pl_application *call) {
   size_t size = sizeof *call + (size_t)call->routine->scalars * sizeof *call->argument;
   pl_application *copy = malloc(size);
-  if (!copy) return NULL;
+  if (!copy) return nullptr;
   memcpy(copy, call, size);
   call->routine->references++;
   for (int i = 0; i < call->routine->scalars; i++) retain(call->argument[i].node);
   return copy;
 }
 
-// `cut` has the rows of the operands, by their marks. NULL when memory has run out.
+// `cut` has the rows of the operands, by their marks. nullptr when memory has run out.
 static pl_node *cut_node(const pl_node *node, pl_node *const *cut, int64_t first, int64_t count) {
   pl_shape shape = node->layout.shape;
   shape.extent[0] = count;
   pl_node *part =
       pl_node_new(pl_is_leaf(node) ? PL_OP_CAST : node->op, node->dtype, &shape, node->edges);
-  if (!part) return NULL;
+  if (!part) return nullptr;
   if (pl_is_leaf(node)) {
     pl_layout layout = node->layout;
     pl_layout_slice(&layout, 0, first, count, 1);
@@ -45,7 +45,7 @@ static pl_node *cut_node(const pl_node *node, pl_node *const *cut, int64_t first
   if (node->call) part->call = copy_call(node->call);
   if (!node->call || part->call) return part;
   pl_node_release(part);
-  return NULL;
+  return nullptr;
 }
 
 static pl_node *cut_graph(pl_node *root, int64_t first, int64_t count) {
@@ -74,7 +74,7 @@ pl_status pl_array_rows(pl_array *out, pl_array *array, int64_t first, int64_t c
   }
   pl_node *part = cut_graph(root, first, count);
   if (!part) return pl_out_of_memory();
-  *out = (pl_array){NULL, part, array->device, array->dtype, {.offset = 0}};
+  *out = (pl_array){nullptr, part, array->device, array->dtype, {.offset = 0}};
   pl_layout_dense(&out->layout, &part->layout.shape);
   return PL_OK;
 }

@@ -143,7 +143,7 @@ static bool reads_crosswise(const pl_job *job) {
   return false;
 }
 
-// If `is_crosswise` is not NULL, it may set that in place of running.
+// If `is_crosswise` is not nullptr, it may set that in place of running.
 static pl_status run_kernel(pl_array *out, pl_node *pair, const pl_scan *scan, bool *is_crosswise) {
   const pl_shape *shape = &out->layout.shape;
   pl_planner planner;
@@ -151,7 +151,7 @@ static pl_status run_kernel(pl_array *out, pl_node *pair, const pl_scan *scan, b
   pl_plan_start(&planner, out->device, shape,
                 scan->axis == PL_ALL_AXES ? (1U << shape->ndim) - 1 : 1U << scan->axis);
   pl_plan_operand(&planner, PL_OUTPUT, pl_array_data(out), out->dtype, &out->layout);
-  pl_plan_operand(&planner, PL_POSITION, NULL, PL_I64, &out->layout);
+  pl_plan_operand(&planner, PL_POSITION, nullptr, PL_I64, &out->layout);
   pl_ir_function(&job->ir, PL_STEP);
   pl_value values[2];
   pl_plan_pair(&planner, pair, values);
@@ -170,7 +170,7 @@ static pl_status run_kernel(pl_array *out, pl_node *pair, const pl_scan *scan, b
     self.guest = pl_job_admit(job, scan->bound->routine, scan->bound->scalar);
     pl_routine_will_use(scan->bound);
   }
-  job->scan.carried = self.recipe.fields + (scan->heads != NULL);
+  job->scan.carried = self.recipe.fields + (scan->heads != nullptr);
   job->scan.commutes = !scan->bound && !scan->heads && !guards_product(&self);
   job->fields = job->scan.carried + (scan->exclusive ? self.recipe.fields : 0);
   job->cost += 4 * job->scan.carried;
@@ -198,9 +198,9 @@ static pl_status scan_into(pl_array *out, pl_array *array, const pl_scan *scan,
 
 // A map turns transposed inputs a tile at a time, which more than pays for the pass that it adds.
 static pl_status scan_a_copy(pl_array *out, pl_array *array, const pl_scan *scan) {
-  pl_array dense = {0};
+  pl_array dense = {};
   PL_TRY(pl_array_copy(&dense, array, array->device));
-  pl_status status = scan_into(out, &dense, scan, NULL);
+  pl_status status = scan_into(out, &dense, scan, nullptr);
   pl_array_release(&dense);
   return status;
 }
@@ -214,7 +214,8 @@ pl_status pl_array_scan(pl_array *out, pl_array *array, const pl_scan *scan) {
   }
   PL_TRY(pl_array_new(out, array->device, result_type(scan, array->dtype), shape));
   bool is_crosswise = false;
-  pl_status status = scan_into(out, array, scan, array->device->addressable ? &is_crosswise : NULL);
+  pl_status status =
+      scan_into(out, array, scan, array->device->addressable ? &is_crosswise : nullptr);
   if (is_crosswise) status = scan_a_copy(out, array, scan);
   if (status != PL_OK)
     pl_array_release(out);

@@ -9,10 +9,10 @@ enum { PL_ALL_AXES = -1 }; // in row-major order, to a result with one axis
 typedef struct {
   int axis;
   bool exclusive;
-  pl_array *heads; // NULL, or a mask that broadcasts to the array: true where a segment starts
+  pl_array *heads; // nullptr, or a mask that broadcasts to the array: true where a segment starts
 
-  // The elements are joined by the routine, as values of `type`; or if that is NULL, by PL_SUM or
-  // PL_PROD.
+  // The elements are joined by the routine, as values of `type`; or if that is nullptr, by PL_SUM
+  // or PL_PROD.
   pl_reducer reducer;
   const pl_bound_routine *bound;
   pl_dtype type;

@@ -40,8 +40,8 @@ typedef struct {
 static pl_array *fresh(scattering *self, int name) {
   self->used |= 1U << name;
   pl_array *array = &self->array[name];
-  array->storage = NULL;
-  array->pending = NULL;
+  array->storage = nullptr;
+  array->pending = nullptr;
   return array;
 }
 
@@ -113,7 +113,7 @@ static pl_status find_dense_keys(scattering *self) {
 static pl_status compare_neighbours(scattering *self, pl_op op, const pl_array *keys) {
   pl_array later = run_of(keys, 1, self->count - 1), earlier = run_of(keys, 0, self->count - 1);
   pl_operand operands[] = {{.array = &later}, {.array = &earlier}};
-  return pl_array_apply(fresh(self, DIFFERS), op, operands, NULL);
+  return pl_array_apply(fresh(self, DIFFERS), op, operands, nullptr);
 }
 
 // Sorts the keys stably. EDGES is true before and after each run of equal ones.
@@ -123,7 +123,7 @@ static pl_status find_runs(scattering *self) {
   pl_array keys = run_of(&array[KEYS], 0, self->count);
   PL_TRY(pl_array_sort(fresh(self, SORTED), fresh(self, ORDER), &keys, false));
   PL_TRY(pl_array_new(fresh(self, EDGES), keys.device, PL_BOOL, &(pl_shape){1, {self->count + 1}}));
-  PL_TRY(pl_array_fill(&array[EDGES], (pl_scalar){.u8 = true}));
+  PL_TRY(pl_array_fill(&array[EDGES], (pl_scalar){true}));
   PL_TRY(compare_neighbours(self, PL_OP_NE, &array[SORTED]));
   pl_array inner = run_of(&array[EDGES], 1, self->count - 1);
   return pl_array_assign(&inner, &array[DIFFERS]);
@@ -171,7 +171,7 @@ static pl_status start(scattering *self, pl_array *target, const pl_picks *picks
 
 static pl_status store(scattering *self, const pl_array *wanted) {
   return pl_store_picks(self->target, &self->picks, &self->chosen, &self->array[VALUES],
-                        (pl_scalar){0}, wanted);
+                        (pl_scalar){}, wanted);
 }
 
 // Masks name nothing twice, and values that are the same for every key may land in any order.
@@ -193,12 +193,12 @@ static pl_status write_in_order(scattering *self, const pl_array *rows) {
     pl_scalar rise;
     PL_TRY(compare_neighbours(self, PL_OP_GT, &self->array[KEYS]));
     PL_TRY(pl_array_total(&self->array[DIFFERS], &(pl_reduction){PL_ALL, .axes = 1}, &rise,
-                          &(pl_dtype){0}));
-    if (rise.u8) return store(self, NULL);
+                          &(pl_dtype){}));
+    if (rise.u8) return store(self, nullptr);
   }
   pl_array values;
   PL_TRY(values_as_rows(self, rows->dtype, &values));
-  return pl_keyed_write(&(pl_keyed){rows, &self->array[KEYS], &values}, (pl_scalar){0});
+  return pl_keyed_write(&(pl_keyed){rows, &self->array[KEYS], &values}, (pl_scalar){});
 }
 
 static pl_status write_last_of_runs(scattering *self) {
@@ -208,13 +208,13 @@ static pl_status write_last_of_runs(scattering *self) {
   pl_array is_last = run_of(&array[IS_LAST], 0, self->count);
   pl_array ends = run_of(&array[EDGES], 1, self->count);
   pl_picks origins = rows_at(&array[ORDER], true);
-  PL_TRY(pl_array_scatter(&is_last, &origins, &ends, (pl_scalar){0}));
+  PL_TRY(pl_array_scatter(&is_last, &origins, &ends, (pl_scalar){}));
   return store(self, &array[IS_LAST]);
 }
 
 static pl_status write_values(scattering *self) {
   enum { BITS_FOR_EACH_KEY = 4096 }; // a longer map would take more time to clear than a sort
-  if (!order_matters(self)) return store(self, NULL);
+  if (!order_matters(self)) return store(self, nullptr);
   pl_array rows;
   if (self->target->device->addressable && target_as_rows(self, &rows))
     return write_in_order(self, &rows);
@@ -222,7 +222,7 @@ static pl_status write_values(scattering *self) {
   bool repeats = true;
   if (self->count <= keys && keys / BITS_FOR_EACH_KEY <= self->count)
     PL_TRY(pl_find_repeats(&repeats, self->target, &self->picks, &self->chosen));
-  return repeats ? write_last_of_runs(self) : store(self, NULL);
+  return repeats ? write_last_of_runs(self) : store(self, nullptr);
 }
 
 // Threads that stored into one small target would only take its cache lines from each other.
@@ -230,9 +230,9 @@ static pl_status write_number(scattering *self, pl_scalar value) {
   pl_array rows;
   if (!self->target->device->addressable || !target_as_rows(self, &rows) ||
       pl_keyed_owners(&rows, self->count) > 1)
-    return pl_store_picks(self->target, &self->picks, &self->chosen, NULL, value, NULL);
+    return pl_store_picks(self->target, &self->picks, &self->chosen, nullptr, value, nullptr);
   PL_TRY(find_dense_keys(self));
-  return pl_keyed_write(&(pl_keyed){&rows, &self->array[KEYS], NULL}, value);
+  return pl_keyed_write(&(pl_keyed){&rows, &self->array[KEYS], nullptr}, value);
 }
 
 pl_status pl_array_scatter(pl_array *target, const pl_picks *picks, pl_array *values,
@@ -260,7 +260,7 @@ static pl_status add_in_order(scattering *self) {
   // Only the rows that were named, since other threads may be writing the rest.
   PL_TRY(pl_array_gather(fresh(self, UPDATED), &self->array[COPY], &self->picks));
   return pl_store_picks(self->target, &self->picks, &self->chosen, &self->array[UPDATED],
-                        (pl_scalar){0}, NULL);
+                        (pl_scalar){}, nullptr);
 }
 
 // A segmented scan leaves each run's total at its end.
@@ -277,17 +277,17 @@ static pl_status add_totals_of_runs(scattering *self) {
   PL_TRY(pl_array_gather(fresh(self, OLD), self->target, &rows));
   pl_array totals = reshaped(&array[TOTALS], array[OLD].layout.shape);
   pl_operand operands[] = {{.array = &array[OLD]}, {.array = &totals}};
-  PL_TRY(pl_array_apply(fresh(self, UPDATED), PL_OP_ADD, operands, NULL));
+  PL_TRY(pl_array_apply(fresh(self, UPDATED), PL_OP_ADD, operands, nullptr));
   PL_TRY(pl_array_assign(&array[OLD], &array[UPDATED]));
   pl_selection chosen;
   PL_TRY(pl_lay_out_picks(&chosen, self->target, &rows));
   pl_array ends = run_of(&array[EDGES], 1, self->count);
-  return pl_store_picks(self->target, &rows, &chosen, &array[OLD], (pl_scalar){0}, &ends);
+  return pl_store_picks(self->target, &rows, &chosen, &array[OLD], (pl_scalar){}, &ends);
 }
 
 pl_status pl_check_scatter_add(pl_array *target, pl_array *indices, pl_array *values) {
   pl_picks picks = rows_at(indices, false);
-  PL_TRY(check(&(pl_selection){0}, target, &picks, values));
+  PL_TRY(check(&(pl_selection){}, target, &picks, values));
   return pl_array_will_write(target);
 }
 

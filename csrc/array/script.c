@@ -8,10 +8,18 @@
 #include <math.h>
 #include <string.h>
 
-PL_EMBED(pl_team_text, "array/kernels/team.h");
-PL_EMBED(pl_samples_text, "array/kernels/samples.h");
-PL_EMBED(pl_vectors_text, "array/kernels/vectors.h");
-PL_EMBED(pl_entry_text, "array/kernels/entry.h");
+const char pl_team_text[] = {
+#embed "array/kernels/team.h" suffix(, 0)
+};
+const char pl_samples_text[] = {
+#embed "array/kernels/samples.h" suffix(, 0)
+};
+const char pl_vectors_text[] = {
+#embed "array/kernels/vectors.h" suffix(, 0)
+};
+const char pl_entry_text[] = {
+#embed "array/kernels/entry.h" suffix(, 0)
+};
 
 void pl_note_use(const pl_array *array, bool written) {
   if (!array) return;
@@ -24,8 +32,8 @@ pl_status pl_script_run(pl_device *device, const pl_script_call *call) {
   pl_planner planner;
   pl_job *job = &planner.job;
   pl_plan_start(&planner, device, &(pl_shape){1, {call->items}}, 0);
-  pl_plan_operand(&planner, PL_OUTPUT, NULL, call->setting[1], &(pl_layout){0});
-  job->ir.code = &(pl_instruction){0}; // none, but it is hashed and copied
+  pl_plan_operand(&planner, PL_OUTPUT, nullptr, call->setting[1], &(pl_layout){});
+  job->ir.code = &(pl_instruction){}; // none, but it is hashed and copied
   job->script = call->script;
   memcpy(job->script_setting, call->setting, sizeof call->setting);
   job->scalars = (int)pl_ceil_div((int64_t)call->size, sizeof(pl_scalar));

@@ -7,8 +7,12 @@
 
 #include <math.h>
 
-PL_EMBED(pl_search_plan_text, "array/kernels/search_plan.h");
-PL_EMBED(pl_search_text, "array/kernels/search.h");
+const char pl_search_plan_text[] = {
+#embed "array/kernels/search_plan.h" suffix(, 0)
+};
+const char pl_search_text[] = {
+#embed "array/kernels/search.h" suffix(, 0)
+};
 
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_keys_text, pl_search_plan_text, pl_search_text),
                                  PL_SCRIPT_SETTINGS("PL_RIGHT")};
@@ -31,7 +35,7 @@ static pl_status search(pl_array *out, const pl_array *list, const pl_array *val
 pl_status pl_array_search(pl_array *out, pl_array *list, pl_array *values, bool right) {
   PL_TRY(pl_same_device(list->device, values->device));
   PL_TRY(pl_array_eval(list));
-  pl_array dense = {0};
+  pl_array dense = {};
   pl_status status = pl_dense_as(&dense, values, pl_promote(list->dtype, values->dtype));
   if (status == PL_OK) status = pl_array_new(out, list->device, PL_I64, &values->layout.shape);
   if (status == PL_OK) status = search(out, list, &dense, right);

@@ -32,8 +32,8 @@ pl_status pl_array_gather(pl_array *out, const pl_array *array, const pl_picks *
 
 // ---- scatter.c
 
-// Writes `values`, broadcast and converted, or if they are NULL `value`, of the target's type. All
-// is read and checked first. Where indices repeat, the last one's value stays.
+// Writes `values`, broadcast and converted, or if they are nullptr `value`, of the target's type.
+// All is read and checked first. Where indices repeat, the last one's value stays.
 pl_status pl_array_scatter(pl_array *target, const pl_picks *picks, pl_array *values,
                            pl_scalar value);
 // Adds `values`, which broadcast to target[indices], in an order that no timing changes. Each

@@ -7,13 +7,27 @@
 
 #include "array/kernels/sort_plan.h"
 
-PL_EMBED(pl_keys_text, "array/kernels/keys.h");
-PL_EMBED(pl_sort_plan_text, "array/kernels/sort_plan.h");
-PL_EMBED(pl_sort_text, "array/kernels/sort.h");
-PL_EMBED(pl_sort_network_text, "array/kernels/sort_network.h");
-PL_EMBED(pl_sort_buckets_text, "array/kernels/sort_buckets.h");
-PL_EMBED(pl_sort_cpu_text, "array/kernels/sort_cpu.h");
-PL_EMBED(pl_sort_gpu_text, "array/kernels/sort_gpu.h");
+const char pl_keys_text[] = {
+#embed "array/kernels/keys.h" suffix(, 0)
+};
+const char pl_sort_plan_text[] = {
+#embed "array/kernels/sort_plan.h" suffix(, 0)
+};
+const char pl_sort_text[] = {
+#embed "array/kernels/sort.h" suffix(, 0)
+};
+const char pl_sort_network_text[] = {
+#embed "array/kernels/sort_network.h" suffix(, 0)
+};
+const char pl_sort_buckets_text[] = {
+#embed "array/kernels/sort_buckets.h" suffix(, 0)
+};
+const char pl_sort_cpu_text[] = {
+#embed "array/kernels/sort_cpu.h" suffix(, 0)
+};
+const char pl_sort_gpu_text[] = {
+#embed "array/kernels/sort_gpu.h" suffix(, 0)
+};
 
 #define SORT_SCRIPT(...)                                                                           \
   {PL_SCRIPT_TEXTS(pl_keys_text, pl_sort_plan_text, pl_sort_text, __VA_ARGS__),                    \
@@ -40,7 +54,7 @@ typedef struct {
   int size, index_size; // of an element, and of an index if the order is wanted
 } sorting;
 
-static const pl_array *if_made(const pl_array *array) { return array->storage ? array : NULL; }
+static const pl_array *if_made(const pl_array *array) { return array->storage ? array : nullptr; }
 
 static pl_status run(const sorting *self, int stage, int each, int64_t items) {
   const pl_array *from = &self->from;
@@ -76,7 +90,7 @@ static pl_status make_spare(sorting *self) {
 static pl_status make_ledger(sorting *self, int64_t tables) {
   int64_t bytes = self->plan.rows * tables * PL_RADIX * (self->is_long ? 8 : 4);
   PL_TRY(new_words(&self->ledger, self->from.device, (int64_t)sizeof(pl_ledger) + bytes));
-  PL_TRY(pl_array_fill(&self->ledger, (pl_scalar){0}));
+  PL_TRY(pl_array_fill(&self->ledger, (pl_scalar){}));
   self->plan.ledger = pl_array_data(&self->ledger);
   return PL_OK;
 }
@@ -205,7 +219,7 @@ static pl_status sort(sorting *self, pl_array *array, bool descending) {
   int64_t length = shape->extent[shape->ndim - 1];
   self->plan = (pl_arguments){.from = pl_array_data(&self->from),
                               .sorted = pl_array_data(self->sorted),
-                              .order = self->order ? pl_array_data(self->order) : NULL,
+                              .order = self->order ? pl_array_data(self->order) : nullptr,
                               .rows = pl_shape_size(shape) / length,
                               .length = length,
                               .descending = descending};

@@ -3,8 +3,8 @@
 
 #include "array/array.h"
 
-// Sorts stably along the last axis. `order`, unless it is NULL, gets each element's old index, as
-// an i64 counted from 1.
+// Sorts stably along the last axis. `order`, unless it is nullptr, gets each element's old index,
+// as an i64 counted from 1.
 pl_status pl_array_sort(pl_array *sorted, pl_array *order, pl_array *array, bool descending);
 
 // The first `k` along the last axis of both of those. The axis has so many.

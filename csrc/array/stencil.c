@@ -50,8 +50,8 @@ pl_status pl_array_stencil(pl_array *out, const pl_bound_routine *bound, pl_outl
   int made = 0;
   pl_begin_statement();
   for (; made < count && status == PL_OK; made++) {
-    ready[made].storage = NULL;
-    ready[made].pending = NULL;
+    ready[made].storage = nullptr;
+    ready[made].pending = nullptr;
     if (window->input[made].is_read)
       status = ready_input(&ready[made], inputs[made], window->input[made].type);
     operands[made] = ready[made].storage || ready[made].pending ? &ready[made] : inputs[made];

@@ -65,7 +65,7 @@ static void plan_stage(pl_planner *planner, const pl_pipeline *pipeline, int n) 
   pl_plane *stage = &job->stencil.plane[n];
   start_plane(job, &pipeline->part[n], n);
   pl_value first = ir->count, here = pl_ir_number(ir, PL_I32, 0);
-  pl_value values[PL_MAX_WALK], results[PL_MAX_RESULTS] = {0};
+  pl_value values[PL_MAX_WALK], results[PL_MAX_RESULTS] = {};
   int place = pipeline->part[n].node->mark - 1;
   for (int i = 0; i <= place; i++) {
     pl_node *node = pipeline->walk.node[i];

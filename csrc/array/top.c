@@ -5,14 +5,20 @@
 
 #include "array/kernels/top_plan.h"
 
-PL_EMBED(pl_top_plan_text, "array/kernels/top_plan.h");
-PL_EMBED(pl_top_text, "array/kernels/top.h");
-PL_EMBED(pl_top_few_text, "array/kernels/top_few.h");
+const char pl_top_plan_text[] = {
+#embed "array/kernels/top_plan.h" suffix(, 0)
+};
+const char pl_top_text[] = {
+#embed "array/kernels/top.h" suffix(, 0)
+};
+const char pl_top_few_text[] = {
+#embed "array/kernels/top_few.h" suffix(, 0)
+};
 
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_keys_text, pl_top_plan_text, pl_top_text),
                                  PL_SCRIPT_SETTINGS("PL_STAGE")};
 static const pl_script few_script = {
-    PL_SCRIPT_TEXTS(pl_keys_text, pl_top_plan_text, pl_top_few_text), PL_SCRIPT_SETTINGS(NULL)};
+    PL_SCRIPT_TEXTS(pl_keys_text, pl_top_plan_text, pl_top_few_text), PL_SCRIPT_SETTINGS(nullptr)};
 
 enum {
   WORTH_NARROWING = 16384, // elements in all
@@ -36,11 +42,11 @@ static pl_status run(topping *self, int stage, pl_array *out, const pl_array *fr
   pl_shape shape = from->layout.shape;
   shape.extent[shape.ndim - 1] = length;
   PL_TRY(pl_array_new(out, from->device, from->dtype, &shape));
-  const pl_array *chosen = stage == PL_FIND_BESTS ? NULL : &self->array[CHOSEN];
+  const pl_array *chosen = stage == PL_FIND_BESTS ? nullptr : &self->array[CHOSEN];
   int64_t reads = chosen ? 4 : (int64_t)1 << self->plan.shift;
   pl_arguments plan = self->plan;
   plan.from = pl_array_data(from);
-  plan.chosen = chosen ? pl_array_data(chosen) : NULL;
+  plan.chosen = chosen ? pl_array_data(chosen) : nullptr;
   plan.to = pl_array_data(out);
   plan.outputs = pl_array_size(out);
   plan.per_item = pl_max(ITEM_ELEMENTS / reads, 8);
@@ -101,8 +107,8 @@ static pl_status find_top(topping *self, pl_array *values, pl_array *indices, pl
   PL_TRY(pl_dense_as(&array[ROWS], input, input->dtype));
   PL_TRY(run(self, PL_FIND_BESTS, &array[BESTS], &array[ROWS], plan->runs));
   PL_TRY(pl_array_top(&array[TOP_BESTS], &array[TOP_RUNS], &array[BESTS], k, plan->descending));
-  PL_TRY(
-      pl_array_sort(&array[CHOSEN], NULL, &array[TOP_RUNS], false)); // so equals keep their order
+  PL_TRY(pl_array_sort(&array[CHOSEN], nullptr, &array[TOP_RUNS],
+                       false)); // so equals keep their order
   PL_TRY(run(self, PL_GATHER_RUNS, &array[GATHERED], &array[ROWS], k << plan->shift));
   PL_TRY(pl_array_sort(&array[SORTED], &array[ORDER], &array[GATHERED], plan->descending));
   PL_TRY(run(self, PL_FIND_INDICES, indices, &array[ORDER], k));

@@ -21,11 +21,11 @@ static bool disturbs(const write *change, const pl_node *reader) {
   return change->disturbs_all || pl_layout_may_overlap(&reader->layout, &change->region);
 }
 
-// The reader, or NULL if neither it nor any after it can be disturbed.
+// The reader, or nullptr if neither it nor any after it can be disturbed.
 static pl_node *unless_past(const write *change, pl_node *reader) {
   if (!reader || change->disturbs_all) return reader;
   pl_span written = pl_layout_span(&change->region);
-  return reader->onward.high < written.low || reader->onward.low > written.high ? NULL : reader;
+  return reader->onward.high < written.low || reader->onward.low > written.high ? nullptr : reader;
 }
 
 // The reader's elements, each once.
@@ -104,7 +104,7 @@ static pl_status begin_write(write *change, pl_buffer **target) {
   pl_layout parts[PL_MAX_GAPS];
   int count = saving ? parts_to_carry(change, parts, &moving) : 0;
   if (saving <= moving || pl_is_recording()) { // a graph holds the address
-    for (pl_node *reader = saving ? old->readers : NULL, *next; reader; reader = next) {
+    for (pl_node *reader = saving ? old->readers : nullptr, *next; reader; reader = next) {
       next = unless_past(change, reader->next_reader);
       if (disturbs(change, reader)) PL_TRY(save_reader(reader));
     }

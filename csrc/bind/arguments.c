@@ -51,7 +51,7 @@ int pl_check_choice(lua_State *L, int index, const char *what, const char *const
 
 pl_dtype pl_opt_dtype(lua_State *L, int index, pl_dtype fallback) {
   if (lua_isnoneornil(L, index)) return fallback;
-  const char *names[PL_DTYPE_COUNT + 1] = {0};
+  const char *names[PL_DTYPE_COUNT + 1] = {};
   for (int i = 0; i < PL_DTYPE_COUNT; i++) names[i] = pl_dtypes[i].name;
   return pl_check_choice(L, index, "dtype", names);
 }

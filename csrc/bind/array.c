@@ -18,8 +18,8 @@ pl_array *pl_push_array_with(lua_State *L, pl_context *context, int metatable) {
   handle *made = lua_newuserdatauv(L, sizeof *made, 0);
   context->live_handles++;
   made->tag = &array_tag;
-  made->array.storage = NULL;
-  made->array.pending = NULL;
+  made->array.storage = nullptr;
+  made->array.pending = nullptr;
   lua_pushvalue(L, metatable);
   lua_setmetatable(L, -2);
   if (pl_is_recording()) pl_note_made_in_graph(L);
@@ -36,7 +36,7 @@ pl_array *pl_push_array(lua_State *L) {
 pl_array *pl_to_handle(lua_State *L, int index) {
   handle *found = lua_touserdata(L, index);
   bool is_array = found && lua_rawlen(L, index) == sizeof *found && found->tag == &array_tag;
-  return is_array ? &found->array : NULL;
+  return is_array ? &found->array : nullptr;
 }
 
 pl_array *pl_test_array(lua_State *L, int index) {
@@ -119,7 +119,7 @@ static int array_to(lua_State *L) {
 static void push_methods(lua_State *L) {
   static const luaL_Reg methods[] = {{"close", array_close},   {"eval", array_eval},
                                      {"assign", array_assign}, {"copy", array_copy},
-                                     {"to", array_to},         {0}};
+                                     {"to", array_to},         {}};
   lua_newtable(L);
   luaL_setfuncs(L, methods, 0);
   pl_add_elementwise(L);
@@ -138,7 +138,7 @@ void pl_open_arrays(lua_State *L) {
                                          {"__len", array_length},
                                          {"__tostring", array_text},
                                          {"__newindex", pl_array_newindex},
-                                         {0}};
+                                         {}};
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &array_tag) == LUA_TNIL) {
     lua_pop(L, 1);
     lua_newtable(L);

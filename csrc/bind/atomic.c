@@ -35,7 +35,7 @@ static pl_scalar as_element(lua_State *L, int index, pl_dtype dtype) {
 
 static int update(lua_State *L, updater *next) {
   pl_array element = pl_check_indexed_element(L);
-  pl_scalar old = {0}; // a guess, which a swap that fails puts right
+  pl_scalar old = {}; // a guess, which a swap that fails puts right
   for (bool swapped = false; !swapped;) {
     lua_settop(L, REPLACEMENT);
     pl_push_scalar(L, old, element.dtype);
@@ -83,4 +83,4 @@ static int atomic_cas(lua_State *L) { return update(L, next_if_expected); }
 
 const luaL_Reg pl_atomic_functions[] = {{"add", atomic_add}, {"min", atomic_min},
                                         {"max", atomic_max}, {"exchange", atomic_exchange_value},
-                                        {"cas", atomic_cas}, {0}};
+                                        {"cas", atomic_cas}, {}};

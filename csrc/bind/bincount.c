@@ -39,7 +39,7 @@ static int64_t opt_least_bins(lua_State *L) {
 }
 
 static pl_array *opt_weights(lua_State *L, const pl_array *array) {
-  if (!pl_push_option(L, 2, "weights")) return NULL;
+  if (!pl_push_option(L, 2, "weights")) return nullptr;
   pl_array *weights = pl_check_array(L, -1, "weights");
   pl_check(L, pl_same_device(array->device, weights->device));
   if (!pl_shape_equal(&array->layout.shape, &weights->layout.shape))
@@ -52,8 +52,8 @@ static pl_array *opt_weights(lua_State *L, const pl_array *array) {
 static pl_status add_weights(pl_array *sums, pl_array *array, pl_array *weights) {
   pl_array narrow = {}, indices = {};
   PL_TRY(pl_array_cast(&narrow, array, PL_I32));
-  pl_operand operands[] = {{.array = &narrow}, {NULL, PL_I64, {.i64 = 1}}};
-  pl_status status = pl_array_apply(&indices, PL_OP_ADD, operands, NULL);
+  pl_operand operands[] = {{.array = &narrow}, {nullptr, PL_I64, {.i64 = 1}}};
+  pl_status status = pl_array_apply(&indices, PL_OP_ADD, operands, nullptr);
   if (status == PL_OK) status = pl_array_scatter_add(sums, &indices, weights);
   pl_array_release(&narrow);
   pl_array_release(&indices);
@@ -75,7 +75,7 @@ int pl_bincount(lua_State *L) {
   lua_settop(L, 2);
   pl_array *array = pl_test_array(L, 1);
   if (!array || pl_is_float(array->dtype)) pl_expected(L, 1, "bincount", "an array of integers");
-  pl_check_options(L, 2, (const char *const[]){"weights", "minlength", NULL});
+  pl_check_options(L, 2, (const char *const[]){"weights", "minlength", nullptr});
   int64_t least = opt_least_bins(L);
   pl_array *weights = opt_weights(L, array);
   int64_t bins = pl_max(count_bins(L, array), least);

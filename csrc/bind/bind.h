@@ -12,13 +12,13 @@
 // ---- errors.c
 
 // Raises an error at the user's line: frames of parlua's own Lua files are passed over.
-_Noreturn void pl_error(lua_State *L, const char *format, ...) PL_PRINTF(2);
+[[noreturn]] void pl_error(lua_State *L, const char *format, ...) PL_PRINTF(2);
 // Raises the engine's message, unless the status is PL_OK.
 void pl_check(lua_State *L, pl_status status);
 // What a long kernel looks at, to learn of Ctrl-C.
 pl_watch pl_watch_hook(lua_State *L);
 // Raises "<what>: expected <expected>, got <the value at index>".
-_Noreturn void pl_expected(lua_State *L, int index, const char *what, const char *expected);
+[[noreturn]] void pl_expected(lua_State *L, int index, const char *what, const char *expected);
 // Pushes and returns a short description of a value: `2.5`, `"abc"`, `a table`, `an f32 array`.
 const char *pl_describe(lua_State *L, int index);
 
@@ -31,7 +31,7 @@ int64_t pl_check_count(lua_State *L, int index, const char *what, int64_t most);
 double pl_check_number(lua_State *L, int index, const char *what);
 // A string with no zero byte; never a number.
 const char *pl_check_text(lua_State *L, int index, const char *what);
-// The position of a string in `names`, which ends with NULL.
+// The position of a string in `names`, which ends with nullptr.
 int pl_check_choice(lua_State *L, int index, const char *what, const char *const *names);
 pl_dtype pl_opt_dtype(lua_State *L, int index, pl_dtype fallback);
 // The length of a table whose keys all lie in 1..longest. It may have holes.
@@ -39,7 +39,7 @@ int pl_check_list(lua_State *L, int index, const char *what, int longest);
 // A size or a list of sizes.
 pl_shape pl_check_shape(lua_State *L, int index);
 
-// Accepts none, nil, or a table whose keys are all in `known`, which ends with NULL.
+// Accepts none, nil, or a table whose keys are all in `known`, which ends with nullptr.
 void pl_check_options(lua_State *L, int index, const char *const *known);
 // Pushes the option and returns true, or pushes nothing where it or the table is absent.
 bool pl_push_option(lua_State *L, int index, const char *name);
@@ -88,7 +88,7 @@ bool pl_is_other_kind(lua_State *L, int index);
 // For a function too hot to be called through an offer, when its argument at `index` is no array:
 // returns what that value's kind makes of the call, or else raises as pl_expected does.
 int pl_hand_over(lua_State *L, int index, const char *name, const char *expected);
-// As pl_describe; NULL, with nothing pushed, for any other value.
+// As pl_describe; nullptr, with nothing pushed, for any other value.
 const char *pl_describe_other_kind(lua_State *L, int index);
 // Replaces an offer, at an absolute index, by the function that it stands in front of.
 void pl_look_behind_offer(lua_State *L, int index);

@@ -17,7 +17,7 @@ static lua_CFunction find_own(const luaL_Reg *functions, const char *name) {
 }
 
 // From libraries of a state of our own, since a script may have put other functions in its own.
-static void find_builtins(void) {
+static void find_builtins() {
   static const struct {
     const char *library, *name;
   } names[] = {
@@ -95,7 +95,7 @@ static pl_key key_of_function(lua_State *L, int index, bool is_helper) {
     return self.key;
   }
   lua_copy(L, index, -1);
-  self.key = (pl_key){0};
+  self.key = (pl_key){};
   self.total = self.used = 0;
   lua_dump(L, digest_piece, &self, false);
   pl_key_add(&self.key, self.pending, self.used);
@@ -118,7 +118,7 @@ static int copy_piece(lua_State *L, const void *piece, size_t size, void *contex
 
 // Gives `found` the function's bytecode, which the table at `anchor` keeps alive.
 static void find_bytecode(lua_State *L, int index, int anchor, pl_found *found) {
-  digest counted = {0};
+  digest counted = {};
   lua_pushvalue(L, index);
   lua_dump(L, digest_piece, &counted, false);
   char *bytes = lua_newuserdatauv(L, counted.total, 0);
@@ -163,7 +163,7 @@ static void describe(lua_State *L, int index, bool is_helper, pl_found *found) {
   default:
     array = pl_test_array(L, index);
     guard->sort = array ? PL_IS_ARRAY : PL_IS_OTHER;
-    found->text = array ? NULL : luaL_typename(L, index);
+    found->text = array ? nullptr : luaL_typename(L, index);
     guard->flag = !array && pl_is_other_kind(L, index);
     if (!array) break;
     found->layout = &array->layout;
@@ -177,7 +177,7 @@ static void describe(lua_State *L, int index, bool is_helper, pl_found *found) {
 static void take_step(lua_State *L, int base, int number, const pl_capture *step, pl_found *found) {
   int parent = base + step->parent;
   memset(&found->guard, 0, sizeof found->guard);
-  found->place = NULL;
+  found->place = nullptr;
   switch (step->origin) {
   case PL_FROM_ARGUMENT: break;
   case PL_FROM_UPVALUE:
@@ -228,7 +228,7 @@ typedef struct {
 static int try_step(lua_State *L) {
   pl_capture step = *(const pl_capture *)lua_touserdata(L, 2);
   step.parent = 0;
-  take_step(L, 1, 2, &step, &(pl_found){0});
+  take_step(L, 1, 2, &step, &(pl_found){});
   return 0;
 }
 
@@ -325,7 +325,7 @@ void pl_compile(lua_State *L, const pl_request *request, const char *const *last
   lua_rotate(L, list, 2);
   out->base = slot + 1;
 
-  take_step(L, out->base, 0, &(pl_capture){0}, &out->found[0]);
+  take_step(L, out->base, 0, &(pl_capture){}, &out->found[0]);
   pl_key key = out->found[0].guard.key;
   pl_key_add(&key, request, sizeof *request);
   for (const char *const *name = last; *name; name++) pl_key_add_text(&key, *name);

@@ -12,7 +12,7 @@ void pl_check_lua_function(lua_State *L, int index, const char *what) {
 }
 
 bool pl_opt_single(lua_State *L, int index) {
-  static const char *const names[] = {"f64", "f32", NULL};
+  static const char *const names[] = {"f64", "f32", nullptr};
   if (!pl_push_option(L, index, "float")) return false;
   bool single = pl_check_choice(L, -1, "float", names);
   lua_pop(L, 1);
@@ -35,7 +35,7 @@ static uint64_t draw_seed(lua_State *L, const pl_compiled *compiled) {
 
 static pl_array *accessed_array(lua_State *L, const pl_compiled *compiled, int index) {
   const pl_capture *capture = &compiled->translation->capture[index];
-  return capture->read || capture->written ? pl_test_array(L, compiled->base + index) : NULL;
+  return capture->read || capture->written ? pl_test_array(L, compiled->base + index) : nullptr;
 }
 
 static bool hold_the_same(const pl_array *a, const pl_array *b) {
@@ -47,7 +47,7 @@ static bool hold_the_same(const pl_array *a, const pl_array *b) {
 // table keeps its latest copy, as sending one takes longer than a small kernel.
 static pl_array *move_table(lua_State *L, int index, int table, pl_device *device) {
   static const char copies;
-  pl_array *numbers = pl_test_array(L, index), *moved = NULL;
+  pl_array *numbers = pl_test_array(L, index), *moved = nullptr;
   bool keeps = pl_array_bytes(numbers) <= 64 << 10 && !pl_is_recording();
   int top = lua_gettop(L);
   pl_push_weak_table(L, &copies);
@@ -60,7 +60,7 @@ static pl_array *move_table(lua_State *L, int index, int table, pl_device *devic
     moved = pl_to_handle(L, -1);
     if (!sent->storage || !moved->storage || moved->device != device ||
         !hold_the_same(sent, numbers))
-      moved = NULL;
+      moved = nullptr;
   }
   if (!moved) {
     moved = pl_push_array(L);
@@ -135,7 +135,7 @@ void pl_bind(lua_State *L, pl_compiled *compiled, pl_device *device, const pl_sh
   pl_call_scalars(translation, call, bound->scalar);
   for (int i = 0; i < bound->routine->scalars; i++) {
     int capture = pl_scalar_array(translation, i);
-    bound->array[i] = capture < 0 ? NULL : arrays[capture];
+    bound->array[i] = capture < 0 ? nullptr : arrays[capture];
     bound->written[i] = capture >= 0 && translation->capture[capture].written;
   }
 }
@@ -152,7 +152,7 @@ static void write_outcome(lua_State *L, const pl_compiled *compiled, const pl_ou
   }
   const pl_capture *variable = &compiled->translation->capture[outcome->capture];
   int holder = compiled->base + variable->parent;
-  const char *field = variable->origin == PL_FROM_UPVALUE ? NULL : variable->name;
+  const char *field = variable->origin == PL_FROM_UPVALUE ? nullptr : variable->name;
   if (allowed) pl_allow_change(L, allowed, holder, (int)variable->index, field);
   if (field)
     lua_setfield(L, holder, field);

@@ -19,7 +19,7 @@ typedef struct {
 
 // ---- capture.c
 
-// The function and then the request's arguments are on top of the stack. `last` ends with NULL.
+// The function and then the request's arguments are on top of the stack. `last` ends with nullptr.
 void pl_compile(lua_State *L, const pl_request *request, const char *const *last, pl_compiled *out);
 
 // ---- compiled.c
@@ -29,8 +29,8 @@ void pl_check_lua_function(lua_State *L, int index, const char *what);
 // Reads the option `float`.
 bool pl_opt_single(lua_State *L, int index);
 
-// Readies the captured arrays and fills `bound`, for a loop of the given shape or else NULL. They
-// must be on `device`; if that is NULL they decide it, and if there are none it is the CPU.
+// Readies the captured arrays and fills `bound`, for a loop of the given shape or else nullptr.
+// They must be on `device`; if that is nullptr they decide it, and if there are none it is the CPU.
 void pl_bind(lua_State *L, pl_compiled *compiled, pl_device *device, const pl_shape *shape);
 // Runs a bound loop, and gives the outer variables their new values.
 void pl_run_bound_loop(lua_State *L, pl_compiled *compiled, const pl_shape *shape,
@@ -50,7 +50,7 @@ typedef struct {
   pl_request request;
   const char *last[PL_MAX_LAST + 1];
   pl_dealing dealing;
-  pl_device *device; // or NULL
+  pl_device *device; // or nullptr
 } pl_loop_call;
 
 // Reads a loop's bounds, its body, and those of the `known` options that it has a field for.
@@ -69,7 +69,7 @@ typedef struct {
 int pl_check_inputs(lua_State *L, const char *what, const char *const *known, pl_inputs *found,
                     pl_request *request);
 // Compiles, checks and binds the function at index 1, to join the start value at 2 and the elements
-// of the array at 3. Returns the type that it joins, to which it converts `*start` unless NULL.
+// of the array at 3. Returns the type that it joins, to which it converts `*start` unless nullptr.
 pl_dtype pl_compile_fold(lua_State *L, const char *what, bool single, pl_compiled *compiled,
                          pl_scalar *start);
 // These take the arguments of par.map and par.stencil, and give what pl_push_survey does.

@@ -162,6 +162,6 @@ void pl_add_constructors(lua_State *L) {
   static const luaL_Reg functions[] = {{"array", par_array},         {"zeros", par_zeros},
                                        {"ones", par_ones},           {"full", par_full},
                                        {"range", par_range},         {"linspace", par_linspace},
-                                       {"frombytes", par_frombytes}, {0}};
+                                       {"frombytes", par_frombytes}, {}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -10,7 +10,7 @@
 #include "state/sharing.h"
 
 typedef struct {
-  pl_device *device;           // par.device(); NULL until it is first needed
+  pl_device *device;           // par.device(); nullptr until it is first needed
   int64_t expressions;         // how many have been built
   int64_t moved_at_expression; // PL_BYTES_MOVED when the latest was
   unsigned translations;       // how many have been cached
@@ -23,8 +23,8 @@ typedef struct {
   } mark[PL_MAX_DEVICES];
   bool reported[PL_MAX_DEVICES]; // whether par.sync has raised the device's fault
 
-  struct pl_member *member;             // this thread's part in the innermost region, or NULL
-  struct pl_ordered_loop *ordered_loop; // the innermost, or NULL
+  struct pl_member *member;             // this thread's part in the innermost region, or nullptr
+  struct pl_ordered_loop *ordered_loop; // the innermost, or nullptr
   void *interpreters;                   // of the threads of this state's regions
   pl_task_totals *task_totals;          // while this state takes a profile
   bool serves_regions;                  // it is one of those, and has all of parlua loaded

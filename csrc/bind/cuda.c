@@ -29,7 +29,7 @@ static void push_properties(lua_State *L, pl_gpu *gpu) {
                                        {"multiprocessors", gpu->multiprocessors},
                                        {"warp_size", PL_WARP_SIZE},
                                        {"max_threads_per_block", PL_MAX_BLOCK_THREADS},
-                                       {0}});
+                                       {}});
 }
 
 static int cuda_properties(lua_State *L) {
@@ -38,7 +38,7 @@ static int cuda_properties(lua_State *L) {
 }
 
 static int cuda_available(lua_State *L) {
-  pl_device *device = NULL;
+  pl_device *device = nullptr;
   bool works = pl_cuda_device(pl_cuda_own_ordinal(), &device) == PL_OK &&
                pl_sync_own_stream(device) == PL_OK;
   lua_pushboolean(L, works);
@@ -64,7 +64,7 @@ int pl_open_cuda(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"compile", pl_cuda_compile}, {"load", pl_cuda_load_file},     {"ptx", pl_cuda_ptx},
       {"symbol", pl_cuda_symbol},   {"texture", pl_cuda_texture},    {"available", cuda_available},
-      {"devices", cuda_devices},    {"properties", cuda_properties}, {0}};
+      {"devices", cuda_devices},    {"properties", cuda_properties}, {}};
   pl_open_cuda_objects(L);
   pl_open_textures(L);
   luaL_newlib(L, functions);

@@ -9,7 +9,7 @@
 // A kernel object. Its user value is its module's object, which keeps `*module` valid.
 typedef struct {
   const void *tag;
-  pl_module **module; // NULL inside once the module is closed
+  pl_module **module; // nullptr inside once the module is closed
   int number;
   char name[];
 } pl_kernel_handle;
@@ -73,7 +73,7 @@ void pl_submit_launch(lua_State *L, pl_device *device, pl_queued_launch *launch)
 
 void pl_open_textures(lua_State *L);
 int pl_cuda_texture(lua_State *L);
-// NULL for other values. Raises if it is closed.
+// nullptr for other values. Raises if it is closed.
 pl_texture *pl_test_texture(lua_State *L, int index);
 
 // ---- cuda_launch.c, cuda_occupancy.c and cuda_arguments.c

@@ -8,7 +8,7 @@
 typedef struct place {
   int index, position;
   const pl_type *type;
-  const struct place *outer; // what it is field `field` of, or NULL
+  const struct place *outer; // what it is field `field` of, or nullptr
   unsigned field;
 } place;
 
@@ -86,8 +86,8 @@ const char *pl_push_place(lua_State *L, const call *self, int position) {
                     &(place){.position = position, .type = &self->signature.parameters[position]});
 }
 
-static _Noreturn void refuse(lua_State *L, const call *self, const place *at,
-                             const char *expected) {
+[[noreturn]] static void refuse(lua_State *L, const call *self, const place *at,
+                                const char *expected) {
   pl_expected(L, at->index, push_place(L, self, at), expected);
 }
 
@@ -103,7 +103,7 @@ static void meet_device(lua_State *L, call *self, int position, pl_device *devic
 // Only lists are searched, and `budget` ends one that holds itself.
 static void search(lua_State *L, call *self, int position, int index, int depth, int *budget) {
   const pl_array *array = pl_test_array(L, index);
-  const pl_texture *texture = array ? NULL : pl_test_texture(L, index);
+  const pl_texture *texture = array ? nullptr : pl_test_texture(L, index);
   if (array || texture) meet_device(L, self, position, (array ? array : &texture->memory)->device);
   if (!lua_istable(L, index) || depth == 0) return;
   luaL_checkstack(L, LUA_MINSTACK, "too deep a struct");
@@ -119,7 +119,7 @@ void pl_find_arrays(lua_State *L, call *self) {
   if (self->count > PL_MAX_PARAMETERS)
     pl_error(L, "kernel '%s': expected at most %d arguments, got %d", self->kernel->name,
              PL_MAX_PARAMETERS, self->count);
-  self->device = NULL;
+  self->device = nullptr;
   for (int i = 0; i < self->count; i++) {
     pl_array *array = self->arguments[i].array = pl_test_array(L, FIRST_ARGUMENT + i);
     if (array)
@@ -132,7 +132,7 @@ void pl_find_arrays(lua_State *L, call *self) {
 
 // ---- Pointers
 
-static _Noreturn void refuse_type(lua_State *L, const call *self, const place *at) {
+[[noreturn]] static void refuse_type(lua_State *L, const call *self, const place *at) {
   pl_error(L,
            "%s: Lua cannot make a value of this type. It makes numbers, arrays, textures, and "
            "structs of up to 32 of them that have no constructor, base, union or bit-field, "
@@ -147,8 +147,8 @@ static bool has_last_axes(const pl_shape *shape, const pl_type *type) {
   return first >= 0;
 }
 
-static _Noreturn void refuse_array(lua_State *L, const call *self, const place *at,
-                                   const pl_array *array) {
+[[noreturn]] static void refuse_array(lua_State *L, const call *self, const place *at,
+                                      const pl_array *array) {
   const pl_type *type = at->type;
   if (type->size == 0 || type->axes > PL_MAX_DIMS) refuse_type(L, self, at);
   if ((type->code & PL_TYPE_BITS) == PL_VOID) refuse(L, self, at, "an array");
@@ -178,14 +178,14 @@ static inline void check_pointer(lua_State *L, call *self, const place *at, argu
   // A GPU faults on a vector that is not aligned, so such a view goes the way of a strided one.
   bool aligned =
       type->axes == 0 || !array->storage || (uintptr_t)pl_array_data(array) % type->alignment == 0;
-  own->dense = aligned && pl_layout_is_dense(&array->layout) ? array : NULL;
+  own->dense = aligned && pl_layout_is_dense(&array->layout) ? array : nullptr;
   self->ready &= own->dense && array->storage && !(own->written && has_readers(array));
 }
 
 // ---- Numbers and textures
 
-static _Noreturn void refuse_number(lua_State *L, const call *self, const place *at,
-                                    pl_dtype type) {
+[[noreturn]] static void refuse_number(lua_State *L, const call *self, const place *at,
+                                       pl_dtype type) {
   if (type == PL_BOOL) refuse(L, self, at, "true or false");
   if (pl_is_float(type))
     refuse(L, self, at, type == PL_F32 ? "a number that f32 holds" : "a number");
@@ -212,8 +212,8 @@ static inline void check_number(lua_State *L, call *self, const place *at, argum
 }
 
 static inline void start_argument(argument *own, int position) {
-  own->dense = NULL;
-  own->texture = NULL;
+  own->dense = nullptr;
+  own->texture = nullptr;
   own->written = own->owns_copy = false;
   own->position = position;
   own->value = &own->number;

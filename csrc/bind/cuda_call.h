@@ -6,7 +6,7 @@
 enum { KERNEL = 1, OPTIONS, FIRST_ARGUMENT };
 
 typedef struct {
-  pl_array *array; // NULL for a number or a struct; for a texture, the memory that it reads
+  pl_array *array; // nullptr for a number or a struct; for a texture, the memory that it reads
   pl_array *dense; // what the kernel sees: the array itself, or a copy of a strided one
   pl_texture *texture;
   bool written, owns_copy;

@@ -55,7 +55,7 @@ static void set_counts(lua_State *L, const pl_emu_line *line) {
 
 static int push_profile(lua_State *L) {
   const pl_emu_profile *profile = lua_touserdata(L, 1);
-  pl_emu_line total = {0};
+  pl_emu_line total = {};
   lua_newtable(L);
   lua_createtable(L, profile->count, 0);
   for (int i = 0; i < profile->count; i++) {

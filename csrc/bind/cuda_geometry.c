@@ -37,7 +37,7 @@ static void read_sizes(lua_State *L, const char *what, int64_t sizes[3]) {
 // One pass over the table, as a launch has no time for more.
 void pl_check_launch_options(lua_State *L, int index, pl_launch_options *options) {
   static const char *const known[] = {"grid",   "block", "threads", "shared",
-                                      "stream", "check", NULL};
+                                      "stream", "check", nullptr};
   if (!lua_istable(L, index))
     pl_expected(L, index, "launch", "options such as {threads = n} or {grid = g, block = b} first");
   options->grid[0] = options->block[0] = options->threads[0] = -1;
@@ -113,6 +113,6 @@ bool pl_check_geometry(lua_State *L, pl_launch_options *options, const char *ker
     geometry->block[axis] = (unsigned)block[axis];
   }
   geometry->shared = (unsigned)options->shared;
-  geometry->options = NULL;
+  geometry->options = nullptr;
   return grid[0] && grid[1] && grid[2];
 }

@@ -18,7 +18,7 @@ static const pl_class graph_class;
 
 void pl_anchor_in_graph(lua_State *L) {
   int top = lua_gettop(L);
-  luaL_checkstack(L, 3, NULL);
+  luaL_checkstack(L, 3, nullptr);
   lua_rawgetp(L, LUA_REGISTRYINDEX, &anchors_key);
   for (int i = 1; i <= top && lua_istable(L, -1); i++) {
     if (!lua_isuserdata(L, i) && !lua_istable(L, i)) continue;
@@ -30,7 +30,7 @@ void pl_anchor_in_graph(lua_State *L) {
 }
 
 void pl_note_made_in_graph(lua_State *L) {
-  luaL_checkstack(L, 4, NULL);
+  luaL_checkstack(L, 4, nullptr);
   pl_push_weak_table(L, &made_key);
   lua_pushvalue(L, -2);
   lua_pushboolean(L, true);
@@ -39,7 +39,7 @@ void pl_note_made_in_graph(lua_State *L) {
 }
 
 static bool was_made_in_graph(lua_State *L, int index) {
-  luaL_checkstack(L, 4, NULL);
+  luaL_checkstack(L, 4, nullptr);
   lua_pushvalue(L, index);
   pl_push_weak_table(L, &made_key);
   lua_insert(L, -2);
@@ -72,7 +72,7 @@ static void forget(lua_State *L, const void *key) {
 }
 
 static int graph_launch(lua_State *L) {
-  static const char *const known[] = {"stream", NULL};
+  static const char *const known[] = {"stream", nullptr};
   const handle *self = pl_check_object(L, 1, "launch", &graph_class);
   pl_check_options(L, 2, known);
   pl_stream own = pl_thread_stream;
@@ -90,7 +90,7 @@ static void push_details(lua_State *L, const void *self) {
   lua_pushfstring(L, ", %d step%s", steps, steps == 1 ? "" : "s");
 }
 
-static const luaL_Reg methods[] = {{"launch", graph_launch}, {0}};
+static const luaL_Reg methods[] = {{"launch", graph_launch}, {}};
 static const pl_class graph_class = {"parlua.graph", "a graph",   sizeof(handle),
                                      methods,        close_graph, push_details};
 
@@ -109,12 +109,12 @@ static int cuda_graph(lua_State *L) {
   lua_pushvalue(L, 1);
   pl_thread_keeper = pl_graph_keeper(self->graph);
   int status = lua_pcall(L, 1, 0, 0);
-  pl_thread_keeper = NULL;
+  pl_thread_keeper = nullptr;
   forget(L, &anchors_key);
   forget(L, &made_key);
   if (status != LUA_OK) {
     close_graph(self); // now, so that its arrays are not fixed until a collection
-    self->device = NULL;
+    self->device = nullptr;
     lua_error(L);
   }
   self->device = pl_graph_device(self->graph) ? pl_graph_device(self->graph) : pl_default_device(L);

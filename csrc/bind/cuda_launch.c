@@ -100,14 +100,14 @@ __attribute__((noinline)) static void start_watched(lua_State *L, const call *se
                        .argument = own->position,
                        .written = own->written,
                        .slot = own->value,
-                       .sampler = own->texture ? &own->texture->sampler : NULL};
+                       .sampler = own->texture ? &own->texture->sampler : nullptr};
   }
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  luaL_checkstack(L, LUA_MINSTACK, nullptr);
   options.watch = pl_watch_hook(L);
   geometry.options = &options;
   if (options.profile || !gpu->runtime->is_emulated) {
     pl_rehearse_launch(L, self->kernel, gpu, &geometry, pointers);
-    geometry.options = NULL;
+    geometry.options = nullptr;
   }
   if (!options.profile) pl_check_outcome(L, start(L, self, gpu, &geometry, pointers));
 }
@@ -150,10 +150,10 @@ static inline int launch(lua_State *L, pl_emu_profile *profile) {
   return 0;
 }
 
-int pl_kernel_launch(lua_State *L) { return launch(L, NULL); }
+int pl_kernel_launch(lua_State *L) { return launch(L, nullptr); }
 
 int pl_kernel_analyze(lua_State *L) {
-  pl_emu_profile profile = {0};
+  pl_emu_profile profile = {};
   launch(L, &profile);
   pl_show_profile(L, pl_check_kernel(L, KERNEL, "analyze")->name, &profile);
   return 1;

@@ -26,7 +26,7 @@ static const char kernel_tag;
 
 static module_handle *push_module(lua_State *L) {
   module_handle *handle = lua_newuserdatauv(L, sizeof *handle, 1);
-  *handle = (module_handle){0};
+  *handle = (module_handle){};
   luaL_setmetatable(L, MODULE);
   lua_newtable(L);
   lua_setiuservalue(L, -2, 1);
@@ -35,13 +35,13 @@ static module_handle *push_module(lua_State *L) {
 
 static void free_scratch(module_handle *handle) {
   free(handle->scratch.data);
-  handle->scratch = (pl_bytes){0};
+  handle->scratch = (pl_bytes){};
 }
 
 // Pushes the C text of a value. Lua's own text of a float drops digits, and follows the locale.
 static const char *push_definition(lua_State *L, int index, const char *name) {
   if (lua_isboolean(L, index)) return lua_pushstring(L, lua_toboolean(L, index) ? "1" : "0");
-  if (lua_isinteger(L, index)) return luaL_tolstring(L, index, NULL);
+  if (lua_isinteger(L, index)) return luaL_tolstring(L, index, nullptr);
   if (lua_type(L, index) == LUA_TSTRING) return lua_pushstring(L, pl_check_text(L, index, name));
   double value = lua_tonumber(L, index);
   if (lua_type(L, index) != LUA_TNUMBER || !isfinite(value))
@@ -106,7 +106,7 @@ static int finish_module(lua_State *L, module_handle *handle) {
   return 1;
 }
 
-static const char *const module_options[] = {"name", "defines", "include", NULL};
+static const char *const module_options[] = {"name", "defines", "include", nullptr};
 
 int pl_cuda_compile(lua_State *L) { return finish_module(L, push_source(L, module_options)); }
 
@@ -137,7 +137,7 @@ static pl_status make_ptx(void *context, const pl_program *program) {
 }
 
 int pl_cuda_ptx(lua_State *L) {
-  static const char *const options[] = {"name", "defines", "include", "architecture", NULL};
+  static const char *const options[] = {"name", "defines", "include", "architecture", nullptr};
   module_handle *handle = push_source(L, options);
   ptx_request request = {75, &handle->scratch};
   if (pl_push_option(L, 2, "architecture")) {
@@ -145,7 +145,7 @@ int pl_cuda_ptx(lua_State *L) {
     if (number < 10 || number > 999) pl_expected(L, -1, "architecture", "a number such as 90");
     request.architecture = (int)number;
   }
-  pl_check(L, pl_source_compile(&handle->source, &(pl_names){0}, NULL, make_ptx, &request));
+  pl_check(L, pl_source_compile(&handle->source, &(pl_names){}, nullptr, make_ptx, &request));
   lua_pushlstring(L, handle->scratch.data, handle->scratch.size);
   free_scratch(handle);
   return 1;
@@ -156,7 +156,7 @@ int pl_cuda_ptx(lua_State *L) {
 static int module_close(lua_State *L) {
   module_handle *handle = luaL_checkudata(L, 1, MODULE);
   pl_module_free(handle->module);
-  handle->module = NULL;
+  handle->module = nullptr;
   pl_source_free(&handle->source);
   free_scratch(handle);
   return 0;
@@ -240,7 +240,7 @@ typedef struct {
 
 static void *hold(lua_State *L, int index) {
   const module_handle *handle = luaL_testudata(L, index, MODULE);
-  const pl_kernel_handle *kernel = handle ? NULL : pl_check_kernel(L, index, "share");
+  const pl_kernel_handle *kernel = handle ? nullptr : pl_check_kernel(L, index, "share");
   if (handle && !handle->module) pl_error(L, "the CUDA module has been closed");
   const char *name = handle ? "" : kernel->name;
   token *made = malloc(sizeof *made + strlen(name) + 1);
@@ -273,11 +273,11 @@ void pl_open_cuda_objects(lua_State *L) {
                                            {"__tostring", module_text},
                                            {"__close", module_close},
                                            {"__gc", module_close},
-                                           {0}};
+                                           {}};
   static const luaL_Reg kernel_methods[] = {{"launch", pl_kernel_launch},
                                             {"occupancy", pl_kernel_occupancy},
                                             {"analyze", pl_kernel_analyze},
-                                            {0}};
+                                            {}};
   luaL_newmetatable(L, MODULE);
   lua_pushvalue(L, -1);
   luaL_setfuncs(L, module_events, 1);

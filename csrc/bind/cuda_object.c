@@ -23,7 +23,7 @@ void *pl_check_object(lua_State *L, int index, const char *what, const pl_class 
 static int object_close(lua_State *L) {
   pl_device **object = check_instance(L, 1, "close", own_class(L));
   if (*object) own_class(L)->close((void *)object);
-  *object = NULL;
+  *object = nullptr;
   lua_pushnil(L);
   lua_setiuservalue(L, 1, 1);
   return 0;
@@ -48,9 +48,9 @@ static void set_functions(lua_State *L, const pl_class *class, const luaL_Reg *f
 }
 
 void pl_open_class(lua_State *L, const pl_class *class) {
-  static const luaL_Reg closing[] = {{"close", object_close}, {0}};
+  static const luaL_Reg closing[] = {{"close", object_close}, {}};
   static const luaL_Reg metamethods[] = {
-      {"__gc", object_close}, {"__close", object_close}, {"__tostring", object_text}, {0}};
+      {"__gc", object_close}, {"__close", object_close}, {"__tostring", object_text}, {}};
   if (luaL_newmetatable(L, class->name)) {
     set_functions(L, class, metamethods);
     lua_newtable(L);

@@ -1,4 +1,4 @@
-// Streams, events and graphs: objects that begin with their device, which is NULL once closed.
+// Streams, events and graphs: objects that begin with their device, which is nullptr once closed.
 #pragma once
 
 #include "bind/bind.h"

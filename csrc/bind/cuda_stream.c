@@ -40,7 +40,7 @@ static void push_event_details(lua_State *L, const void *event) {
 }
 
 static const luaL_Reg event_methods[] = {
-    {"record", event_record}, {"sync", event_sync}, {"elapsed", event_elapsed}, {0}};
+    {"record", event_record}, {"sync", event_sync}, {"elapsed", event_elapsed}, {}};
 static const pl_class event_class = {"parlua.event", "an event",  sizeof(pl_event),
                                      event_methods,  close_event, push_event_details};
 
@@ -59,7 +59,7 @@ const pl_stream *pl_check_stream_object(lua_State *L, int index, const char *wha
 // Calls its first argument. An expression that comes back would otherwise run outside the stream.
 static int call_and_compute(lua_State *L) {
   lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  luaL_checkstack(L, LUA_MINSTACK, nullptr);
   for (int i = 1; i <= lua_gettop(L); i++) {
     pl_array *array = pl_to_handle(L, i);
     if (array && array->pending && pl_is_in_stream(array->device))
@@ -95,7 +95,7 @@ static void push_stream_details(lua_State *L, const void *stream) {
 }
 
 static const luaL_Reg stream_methods[] = {
-    {"run", stream_run}, {"sync", stream_sync}, {"wait", stream_wait}, {0}};
+    {"run", stream_run}, {"sync", stream_sync}, {"wait", stream_wait}, {}};
 static const pl_class stream_class = {"parlua.stream", "a stream",   sizeof(pl_stream),
                                       stream_methods,  close_stream, push_stream_details};
 
@@ -118,7 +118,7 @@ static int cuda_pinned(lua_State *L) {
 
 void pl_add_streams(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"event", cuda_event}, {"stream", cuda_stream}, {"pinned", cuda_pinned}, {0}};
+      {"event", cuda_event}, {"stream", cuda_stream}, {"pinned", cuda_pinned}, {}};
   pl_open_class(L, &stream_class);
   pl_open_class(L, &event_class);
   luaL_setfuncs(L, functions, 0);

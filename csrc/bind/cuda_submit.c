@@ -37,7 +37,7 @@ static void *keep_launch(const void *data) {
   size_t arrays = options ? (size_t)options->array_count * sizeof *options->arrays : 0;
   if (options) size += sizeof *options + arrays;
   pl_queued_launch *kept = pl_duplicate(self, sizeof *self, size - sizeof *self);
-  if (!kept) return NULL;
+  if (!kept) return nullptr;
   kept->arguments = (void **)(kept + 1);
   char *next = (char *)kept + head;
   for (int i = 0; i < count; next += padded(argument_size(self, i++)))

@@ -6,8 +6,8 @@ static const char *const borders[] = {[PL_TEXELS_WRAP] = "wrap",
                                       [PL_TEXELS_CLAMP] = "nearest",
                                       [PL_TEXELS_MIRROR] = "reflect",
                                       [PL_TEXELS_ZERO] = "constant",
-                                      NULL};
-static const char *const filters[] = {"nearest", "linear", NULL};
+                                      nullptr};
+static const char *const filters[] = {"nearest", "linear", nullptr};
 
 typedef struct {
   pl_device *device;
@@ -23,13 +23,13 @@ static void push_details(lua_State *L, const void *object) {
                   filters[texture->sampler.is_linear], borders[texture->sampler.border]);
 }
 
-static const pl_class texture_class = {"parlua.texture",        "a texture",   sizeof(handle),
-                                       (const luaL_Reg[]){{0}}, close_texture, push_details};
+static const pl_class texture_class = {"parlua.texture",       "a texture",   sizeof(handle),
+                                       (const luaL_Reg[]){{}}, close_texture, push_details};
 
 void pl_open_textures(lua_State *L) { pl_open_class(L, &texture_class); }
 
 pl_texture *pl_test_texture(lua_State *L, int index) {
-  if (!luaL_testudata(L, index, texture_class.name)) return NULL;
+  if (!luaL_testudata(L, index, texture_class.name)) return nullptr;
   return ((handle *)pl_check_object(L, index, "launch", &texture_class))->texture;
 }
 
@@ -57,7 +57,8 @@ static void read_axes(lua_State *L, const pl_shape *shape, pl_sampler *sampler) 
 }
 
 static pl_sampler read_sampler(lua_State *L, const pl_array *array) {
-  static const char *const options[] = {"filter", "border", "normalized", "unit", "channels", NULL};
+  static const char *const options[] = {"filter", "border",   "normalized",
+                                        "unit",   "channels", nullptr};
   pl_check_options(L, 2, options);
   lua_settop(L, 2);
   int filter = 0, border = PL_TEXELS_CLAMP;

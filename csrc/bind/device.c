@@ -8,7 +8,7 @@
 #include <string.h>
 
 static pl_device *open_device(lua_State *L, const char *name, const char *what) {
-  pl_device *device = NULL;
+  pl_device *device = nullptr;
   size_t digits = strncmp(name, "cuda:", 5) == 0 ? strspn(name + 5, "0123456789") : 0;
   if (strcmp(name, "cpu") == 0)
     device = pl_cpu_device();
@@ -19,7 +19,7 @@ static pl_device *open_device(lua_State *L, const char *name, const char *what) 
   else if (strcmp(name, "cuda") == 0)
     pl_check(L, pl_cuda_device(pl_cuda_own_ordinal(), &device));
   else if (digits > 0 && digits < 6 && !name[5 + digits])
-    pl_check(L, pl_cuda_device((int)strtol(name + 5, NULL, 10), &device));
+    pl_check(L, pl_cuda_device((int)strtol(name + 5, nullptr, 10), &device));
   else
     pl_error(L, "%s: expected \"cpu\", \"cuda\", \"cuda:N\", \"emu\" or \"auto\", got \"%s\"", what,
              name);
@@ -76,6 +76,6 @@ static int par_trim(lua_State *L) {
 
 void pl_add_devices(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"use", par_use}, {"device", par_device}, {"sync", par_sync}, {"trim", par_trim}, {0}};
+      {"use", par_use}, {"device", par_device}, {"sync", par_sync}, {"trim", par_trim}, {}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -53,7 +53,7 @@ static int apply(lua_State *L, const binding *own) {
   pl_op op = own->op;
   const pl_op_info *info = &pl_ops[op];
   pl_operand operands[3];
-  pl_device *device = NULL;
+  pl_device *device = nullptr;
   for (int i = 0; i < info->arity; i++) {
     pl_operand *it = &operands[i];
     it->array = pl_test_array(L, i + 1);
@@ -66,7 +66,7 @@ static int apply(lua_State *L, const binding *own) {
     if (op == PL_OP_WHERE && i == 0 && !(it->array && it->array->dtype == PL_BOOL))
       pl_expected(L, 1, "where", "a mask, such as a:ne(0) gives");
   }
-  if (!device && pl_is_recording()) return pl_call_again_in(L, (pl_aside){0});
+  if (!device && pl_is_recording()) return pl_call_again_in(L, (pl_aside){});
   if (device)
     push_result(L, own, operands, device);
   else
@@ -135,7 +135,7 @@ void pl_add_operators(lua_State *L) {
                    {"__pow", PL_OP_POW}, {"__unm", PL_OP_NEG},   {"__band", PL_OP_AND},
                    {"__bor", PL_OP_OR},  {"__bxor", PL_OP_XOR},  {"__bnot", PL_OP_NOT},
                    {"__shl", PL_OP_SHL}, {"__shr", PL_OP_SHR}};
-  static const luaL_Reg refused[] = {{"__lt", refuse_comparison}, {"__le", refuse_comparison}, {0}};
+  static const luaL_Reg refused[] = {{"__lt", refuse_comparison}, {"__le", refuse_comparison}, {}};
   for (int i = 0; i < PL_COUNT(operators); i++)
     set_closure(L, operators[i].event, call_operator, operators[i].op);
   luaL_setfuncs(L, refused, 0);

@@ -23,7 +23,7 @@ pl_site pl_user_site(lua_State *L) {
   return site;
 }
 
-static _Noreturn void raise_text(lua_State *L, const char *text) {
+[[noreturn]] static void raise_text(lua_State *L, const char *text) {
   pl_site site = pl_user_site(L);
   lua_pushfstring(L, "%s%s%s", site.text, *site.text ? ": " : "", text);
   lua_error(L);
@@ -79,7 +79,7 @@ const char *pl_describe(lua_State *L, int index) {
   case LUA_TNONE: return lua_pushliteral(L, "nothing");
   case LUA_TNIL:
   case LUA_TBOOLEAN:
-  case LUA_TNUMBER: return luaL_tolstring(L, index, NULL);
+  case LUA_TNUMBER: return luaL_tolstring(L, index, nullptr);
   case LUA_TSTRING:
     if (lua_rawlen(L, index) > LONGEST) return lua_pushliteral(L, "a long string");
     return lua_pushfstring(L, "\"%s\"", lua_tostring(L, index));

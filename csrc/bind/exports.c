@@ -77,6 +77,6 @@ static int array_item(lua_State *L) {
 
 void pl_add_exports(lua_State *L) {
   static const luaL_Reg methods[] = {
-      {"totable", array_totable}, {"tobytes", array_tobytes}, {"item", array_item}, {0}};
+      {"totable", array_totable}, {"tobytes", array_tobytes}, {"item", array_item}, {}};
   luaL_setfuncs(L, methods, 0);
 }

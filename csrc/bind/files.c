@@ -8,15 +8,15 @@
 static int free_bytes(lua_State *L) {
   pl_bytes *bytes = lua_touserdata(L, 1);
   free(bytes->data);
-  *bytes = (pl_bytes){0};
+  *bytes = (pl_bytes){};
   return 0;
 }
 
 pl_bytes *pl_push_bytes(lua_State *L) {
   pl_bytes *bytes = lua_newuserdatauv(L, sizeof *bytes, 0);
-  *bytes = (pl_bytes){0};
+  *bytes = (pl_bytes){};
   if (luaL_newmetatable(L, "parlua.bytes"))
-    luaL_setfuncs(L, (const luaL_Reg[]){{"__close", free_bytes}, {"__gc", free_bytes}, {0}}, 0);
+    luaL_setfuncs(L, (const luaL_Reg[]){{"__close", free_bytes}, {"__gc", free_bytes}, {}}, 0);
   lua_setmetatable(L, -2);
   lua_toclose(L, -1);
   return bytes;

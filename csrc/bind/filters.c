@@ -9,7 +9,7 @@
 enum { LARGEST_WINDOW = PL_MAX_REACH, MOST_WEIGHTS = 1 << 24 };
 
 static pl_filtering check_filtering(lua_State *L, const char *name, int options) {
-  static const char *const known[] = {"border", "fill", NULL};
+  static const char *const known[] = {"border", "fill", nullptr};
   pl_filtering how = {pl_check_array(L, 1, name), .watch = pl_watch_hook(L)};
   pl_check_channels(L, how.image);
   if (lua_gettop(L) > options)
@@ -94,7 +94,7 @@ static pl_array *push_table(lua_State *L, int index) {
   if (!pl_is_recording()) return pl_push_from_table(L, index, PL_F64, pl_cpu_device());
   lua_pushcfunction(L, read_table);
   lua_pushvalue(L, index);
-  pl_call_in(L, 1, (pl_aside){0});
+  pl_call_in(L, 1, (pl_aside){});
   return pl_to_handle(L, -1);
 }
 
@@ -141,7 +141,7 @@ int pl_open_filters(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"box", filter_box},       {"convolve", filter_convolve}, {"correlate", filter_correlate},
       {"dilate", filter_dilate}, {"erode", filter_erode},       {"gaussian", filter_gaussian},
-      {"median", filter_median}, {"sobel", filter_sobel},       {0}};
+      {"median", filter_median}, {"sobel", filter_sobel},       {}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(PARLUA_MAX_DIMS == PL_MAX_DIMS, "parlua.h states the engine's limit");
+static_assert(PARLUA_MAX_DIMS == PL_MAX_DIMS, "parlua.h states the engine's limit");
 
 static DLDataType dlpack_type(pl_dtype dtype) {
   static const uint8_t codes[] = {[PL_BOOLEAN] = PARLUA_DL_BOOL,
@@ -32,10 +32,10 @@ static pl_dtype check_dlpack_type(lua_State *L, DLDataType type) {
 static DLDevice dlpack_device(const pl_device *device) {
   if (device->addressable || strncmp(device->name, "cuda", 4) != 0) return (DLDevice){kDLCPU, 0};
   const char *colon = strchr(device->name, ':');
-  return (DLDevice){kDLCUDA, colon ? (int)strtol(colon + 1, NULL, 10) : pl_cuda_own_ordinal()};
+  return (DLDevice){kDLCUDA, colon ? (int)strtol(colon + 1, nullptr, 10) : pl_cuda_own_ordinal()};
 }
 
-static int is_array(lua_State *L, int index) { return pl_test_array(L, index) != NULL; }
+static int is_array(lua_State *L, int index) { return pl_test_array(L, index) != nullptr; }
 
 static pl_shape check_extents(lua_State *L, int least, int ndim, const int64_t *extents) {
   if (ndim < least || ndim > PL_MAX_DIMS)
@@ -116,7 +116,7 @@ static pl_status start_loan(pl_array *array, bool packed, DLManagedTensor **out)
 
 static DLManagedTensor *lend_out(lua_State *L, int index, bool packed) {
   pl_array *array = pl_check_array(L, lua_absindex(L, index), "borrow");
-  DLManagedTensor *tensor = NULL;
+  DLManagedTensor *tensor = nullptr;
   PL_CALL(L, array->device, start_loan(array, packed, &tensor));
   return tensor;
 }
@@ -156,7 +156,7 @@ static int peek(lua_State *L, int index, int flags, DLTensor *tensor) {
 static pl_status keep_view(pl_status status, pl_array *view, DLManagedTensor **out) {
   PL_TRY(status);
   status = await_work(view, false);
-  loan *made = status == PL_OK ? malloc(sizeof *made) : NULL;
+  loan *made = status == PL_OK ? malloc(sizeof *made) : nullptr;
   if (!made) {
     pl_array_release(view);
     return status == PL_OK ? pl_out_of_memory() : status;
@@ -168,9 +168,9 @@ static pl_status keep_view(pl_status status, pl_array *view, DLManagedTensor **o
 }
 
 static DLManagedTensor *hold(lua_State *L, int index, int flags) {
-  pl_array *array = pl_check_array(L, lua_absindex(L, index), "hold"), view = {0};
+  pl_array *array = pl_check_array(L, lua_absindex(L, index), "hold"), view = {};
   pl_device *device = flags & PARLUA_ON_GPU ? array->device : pl_cpu_device();
-  DLManagedTensor *tensor = NULL;
+  DLManagedTensor *tensor = nullptr;
   pl_check(L, pl_refuse_recording("read a value"));
   PL_CALL(L, device,
           keep_view((flags & PARLUA_COPY ? pl_array_copy : pl_array_dense)(&view, array, device),
@@ -181,8 +181,8 @@ static DLManagedTensor *hold(lua_State *L, int index, int flags) {
 // ---- Memory that becomes an array
 
 static DLManagedTensor *allocate(int64_t bytes) {
-  pl_array view = {0};
-  DLManagedTensor *tensor = NULL;
+  pl_array view = {};
+  DLManagedTensor *tensor = nullptr;
   keep_view(pl_array_new(&view, pl_cpu_device(), PL_U8, &(pl_shape){1, {bytes}}), &view, &tensor);
   return tensor;
 }
@@ -229,7 +229,7 @@ static void lend(lua_State *L, DLManagedTensor *tensor) {
     form.layout.stride[axis] = given->strides[axis];
   pl_check(L, pl_refuse_recording("lend memory"));
   pl_array *array = pl_push_array(L);
-  char *first = given->data ? (char *)given->data + given->byte_offset : NULL;
+  char *first = given->data ? (char *)given->data + given->byte_offset : nullptr;
   PL_CALL(L, form.device, pl_array_over(array, &form, first, give_back, tensor));
 }
 

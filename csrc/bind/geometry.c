@@ -30,7 +30,7 @@ static pl_shape check_size(lua_State *L, int index, const pl_array *image) {
 }
 
 static pl_method opt_method(lua_State *L, int options) {
-  static const char *const names[] = {"nearest", "linear", "cubic", NULL};
+  static const char *const names[] = {"nearest", "linear", "cubic", nullptr};
   return pl_push_option(L, options, "method") ? pl_check_choice(L, -1, "method", names) : PL_LINEAR;
 }
 
@@ -39,7 +39,7 @@ static int image_resize(lua_State *L) {
   lua_settop(L, 3);
   pl_array *image = check_image(L, 1, "image");
   pl_shape shape = check_size(L, 2, image);
-  pl_check_options(L, 3, (const char *const[]){"method", NULL});
+  pl_check_options(L, 3, (const char *const[]){"method", nullptr});
   pl_method method = opt_method(L, 3);
   pl_array *out = pl_push_array(L);
   PL_CALL(L, image->device, pl_image_resize(out, image, shape.extent[0], shape.extent[1], method));
@@ -92,7 +92,7 @@ static int image_warp(lua_State *L) {
   pl_array *image = check_image(L, 1, "image");
   pl_warp warp = {.matrix[2][2] = 1, .border = PL_REFLECT};
   check_matrix(L, 2, warp.matrix);
-  pl_check_options(L, 3, (const char *const[]){"method", "border", "fill", "shape", NULL});
+  pl_check_options(L, 3, (const char *const[]){"method", "border", "fill", "shape", nullptr});
   warp.method = opt_method(L, 3);
   if (pl_push_option(L, 3, "border"))
     warp.border = pl_check_choice(L, -1, "border", pl_border_names);
@@ -132,7 +132,7 @@ int pl_open_geometry(lua_State *L) {
                                        {"suits_direct_sum", image_suits_direct_sum},
                                        {"resize", image_resize},
                                        {"warp", image_warp},
-                                       {0}};
+                                       {}};
   luaL_newlib(L, functions);
   return 1;
 }

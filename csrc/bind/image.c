@@ -62,7 +62,7 @@ static int push_picture(lua_State *L, const void *data, size_t size, const char 
 // (bytes, device)
 static int image_decode(lua_State *L) {
   if (lua_type(L, 1) != LUA_TSTRING) pl_expected(L, 1, "image.decode", "a string");
-  return push_picture(L, lua_tostring(L, 1), lua_rawlen(L, 1), NULL, pl_opt_device(L, 2));
+  return push_picture(L, lua_tostring(L, 1), lua_rawlen(L, 1), nullptr, pl_opt_device(L, 2));
 }
 
 // (path, device)
@@ -84,7 +84,7 @@ int pl_check_channels(lua_State *L, const pl_array *array) {
 }
 
 static pl_status encode(pl_array *array, pl_image image, const pl_encoding *how, pl_bytes *file) {
-  pl_array host = {0};
+  pl_array host = {};
   PL_TRY(pl_array_dense(&host, array, pl_cpu_device()));
   image.pixels = pl_array_data(&host);
   pl_status status = pl_image_encode(&image, how, file);
@@ -99,7 +99,7 @@ static int image_write(lua_State *L) {
   pl_encoding how = {.format = pl_check_text(L, 2, "format"),
                      .quality = (int)pl_check_integer(L, 3, "quality"),
                      .text = lua_toboolean(L, 4)};
-  const char *path = lua_isnone(L, 5) ? NULL : pl_check_text(L, 5, "path");
+  const char *path = lua_isnone(L, 5) ? nullptr : pl_check_text(L, 5, "path");
   pl_image image = {.height = array->layout.shape.extent[0],
                     .width = array->layout.shape.extent[1],
                     .channels = pl_check_channels(L, array),
@@ -131,7 +131,7 @@ static int image_terminal(lua_State *L) {
 int pl_open_image(lua_State *L) {
   static const luaL_Reg functions[] = {{"channels", image_channels}, {"decode", image_decode},
                                        {"load", image_load},         {"terminal", image_terminal},
-                                       {"write", image_write},       {NULL, NULL}};
+                                       {"write", image_write},       {nullptr, nullptr}};
   luaL_newlib(L, functions);
   return 1;
 }

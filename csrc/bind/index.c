@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static _Noreturn void out_of_range(lua_State *L, lua_Integer index, int axis, int64_t extent) {
+[[noreturn]] static void out_of_range(lua_State *L, lua_Integer index, int axis, int64_t extent) {
   pl_error(L, "index %lld is out of range: axis %d runs from 1 to %lld", index, axis + 1,
            (lua_Integer)extent);
 }
@@ -63,8 +63,8 @@ static void apply_table(lua_State *L, pl_layout *layout, pl_picks *picks) {
   }
 }
 
-// Narrows the layout by the key, whose arrays it leaves in `picks` unless that is NULL. False for
-// the one index that reads as nil.
+// Narrows the layout by the key, whose arrays it leaves in `picks` unless that is nullptr. False
+// for the one index that reads as nil.
 static bool apply_key(lua_State *L, pl_layout *layout, pl_picks *picks, bool reading) {
   int type = lua_type(L, 2);
   if (type == LUA_TTABLE) {
@@ -97,7 +97,7 @@ pl_array pl_check_indexed_element(lua_State *L) {
   pl_array *array = pl_check_array(L, 1, "array");
   compute(L, array);
   pl_array element = *array;
-  apply_key(L, &element.layout, NULL, false);
+  apply_key(L, &element.layout, nullptr, false);
   if (element.layout.shape.ndim > 0)
     pl_error(L, "index: expected one for each of the array's %d axes, as in {i, j}",
              array->layout.shape.ndim);
@@ -163,7 +163,7 @@ pl_array *pl_check_assigned(lua_State *L, int index, const pl_array *target, pl_
   pl_dtype type;
   if (pl_to_scalar(L, index, scalar, &type)) {
     *scalar = pl_scalar_cast(*scalar, type, target->dtype);
-    return NULL;
+    return nullptr;
   }
   pl_array *value = lua_istable(L, index)
                         ? pl_push_converted_table(L, index, target->dtype, target->device)

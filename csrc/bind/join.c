@@ -74,7 +74,7 @@ static int array_pad(lua_State *L) {
   pl_array *array = pl_check_array(L, 1, "pad");
   pl_padding padding = {.border = PL_CONSTANT};
   check_widths(L, 2, array->layout.shape.ndim, &padding);
-  pl_check_options(L, 3, (const char *const[]){"border", "fill", NULL});
+  pl_check_options(L, 3, (const char *const[]){"border", "fill", nullptr});
   if (pl_push_option(L, 3, "border"))
     padding.border = pl_check_choice(L, -1, "border", pl_border_names);
   if (pl_push_option(L, 3, "fill")) padding.fill = pl_check_element(L, -1, "fill", array->dtype);
@@ -108,7 +108,7 @@ static void check_shifts(lua_State *L, const pl_shape *shape, int64_t shift[PL_M
 static int array_roll(lua_State *L) {
   lua_settop(L, 3);
   pl_array *array = pl_check_array(L, 1, "roll"), *out = pl_push_array(L);
-  int64_t shift[PL_MAX_DIMS] = {0};
+  int64_t shift[PL_MAX_DIMS] = {};
   if (lua_isnil(L, 3)) {
     if (lua_istable(L, 2)) pl_expected(L, 3, "roll", "the axes of the shifts, as in {1, 2}");
     shift[0] = check_shift(L, 2, pl_array_size(array));
@@ -121,6 +121,6 @@ static int array_roll(lua_State *L) {
 }
 
 void pl_add_joins(lua_State *L) {
-  static const luaL_Reg methods[] = {{"pad", array_pad}, {"roll", array_roll}, {0}};
+  static const luaL_Reg methods[] = {{"pad", array_pad}, {"roll", array_roll}, {}};
   luaL_setfuncs(L, methods, 0);
 }

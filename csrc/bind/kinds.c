@@ -47,7 +47,7 @@ int pl_hand_over(lua_State *L, int index, const char *name, const char *expected
 
 const char *pl_describe_other_kind(lua_State *L, int index) {
   index = lua_absindex(L, index);
-  if (!push_handler(L, index)) return NULL;
+  if (!push_handler(L, index)) return nullptr;
   lua_pushliteral(L, "describe");
   lua_pushnil(L);
   lua_pushvalue(L, index);
@@ -76,7 +76,7 @@ static int offer_in_frame(lua_State *L) {
   return offer(L, lua_tocfunction(L, lua_upvalueindex(FUNCTION)));
 }
 
-static int offer_and_call(lua_State *L) { return offer(L, NULL); }
+static int offer_and_call(lua_State *L) { return offer(L, nullptr); }
 
 static bool is_offer(lua_State *L, int index) {
   lua_CFunction function = lua_tocfunction(L, index);
@@ -140,7 +140,7 @@ int pl_push_survey(lua_State *L, pl_compiled *compiled, pl_device *device) {
   bool writes = translation->outcomes > 0;
   for (int i = 0; i < translation->captures; i++) writes |= translation->capture[i].written;
   if (writes) return 0;
-  pl_bind(L, compiled, device, NULL);
+  pl_bind(L, compiled, device, nullptr);
   const pl_routine *routine = compiled->bound.routine;
   const pl_window *window = &routine->window;
   int64_t reach = 0;
@@ -171,7 +171,7 @@ int pl_open_kinds(lua_State *L) {
                                        {"rows", kinds_rows},
                                        {"survey_map", pl_survey_map},
                                        {"survey_stencil", pl_survey_stencil},
-                                       {0}};
+                                       {}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -56,7 +56,7 @@ int pl_open_levels(lua_State *L) {
                                        {"keep_seeded", levels_keep_seeded},
                                        {"label", levels_label},
                                        {"look_up_bytes", levels_look_up_bytes},
-                                       {0}};
+                                       {}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -4,7 +4,7 @@
 #include "region/region.h"
 
 static pl_dealing opt_dealing(lua_State *L, int options) {
-  static const char *const ways[] = {"static", "dynamic", "guided", "runtime", NULL};
+  static const char *const ways[] = {"static", "dynamic", "guided", "runtime", nullptr};
   pl_dealing dealing = {.chunk = pl_opt_count(L, options, "chunk", PL_MAX_ELEMENTS),
                         .threads = (int)pl_opt_count(L, options, "threads", PL_MAX_THREADS)};
   if (dealing.chunk) dealing.way = PL_DEAL_STATIC;
@@ -21,12 +21,12 @@ static pl_dealing opt_dealing(lua_State *L, int options) {
 static int opt_last(lua_State *L, int options, const char *last[PL_MAX_LAST + 1]) {
   if (!pl_push_option(L, options, "lastprivate")) return 0;
   int list = lua_gettop(L), count = pl_check_list(L, list, "lastprivate", PL_MAX_LAST);
-  luaL_checkstack(L, count + LUA_MINSTACK, NULL);
+  luaL_checkstack(L, count + LUA_MINSTACK, nullptr);
   for (int i = 0; i < count; i++) {
     lua_rawgeti(L, list, i + 1);
     last[i] = pl_check_text(L, -1, "lastprivate");
   }
-  last[count] = NULL;
+  last[count] = nullptr;
   return count;
 }
 
@@ -49,9 +49,9 @@ void pl_check_loop(lua_State *L, const char *const *known, pl_loop_call *loop) {
   loop->request =
       (pl_request){PL_FOR_LOOP, shape->ndim, first != 1 || step != 1 ? 1 + (step != 1) : 0,
                    .dtype = PL_DTYPE_COUNT};
-  loop->last[0] = NULL;
-  loop->dealing = (pl_dealing){0};
-  loop->device = NULL;
+  loop->last[0] = nullptr;
+  loop->dealing = (pl_dealing){};
+  loop->device = nullptr;
   if (lua_isnoneornil(L, options)) return;
   pl_check_options(L, options, known);
   loop->dealing = opt_dealing(L, options);
@@ -71,7 +71,7 @@ void pl_compile_loop(lua_State *L, const pl_loop_call *loop, pl_compiled *compil
 
 int pl_parallel_for(lua_State *L) {
   static const char *const known[] = {"schedule", "chunk",       "threads",     "device",
-                                      "float",    "lastprivate", "independent", NULL};
+                                      "float",    "lastprivate", "independent", nullptr};
   pl_loop_call loop;
   pl_check_loop(L, known, &loop);
   pl_compiled compiled;

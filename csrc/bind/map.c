@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static const char *const no_names[] = {NULL};
+static const char *const no_names[] = {nullptr};
 
 int pl_check_inputs(lua_State *L, const char *what, const char *const *known, pl_inputs *found,
                     pl_request *request) {
@@ -31,7 +31,7 @@ int pl_check_inputs(lua_State *L, const char *what, const char *const *known, pl
   request->dtype =
       pl_push_option(L, options, "dtype") ? pl_opt_dtype(L, -1, PL_F64) : PL_DTYPE_COUNT;
   lua_settop(L, options);
-  luaL_checkstack(L, 2 * PL_MAX_INPUTS, NULL);
+  luaL_checkstack(L, 2 * PL_MAX_INPUTS, nullptr);
   return options;
 }
 
@@ -67,18 +67,18 @@ static int run_with_effects(lua_State *L, const pl_translation *pure, pl_device 
   pl_compiled compiled;
   pl_compile(L, &request, no_names, &compiled);
   pl_bind(L, &compiled, device, &flat);
-  pl_run_bound_loop(L, &compiled, &flat, (pl_dealing){0});
+  pl_run_bound_loop(L, &compiled, &flat, (pl_dealing){});
   lua_settop(L, compiled.base + request.arguments);
   for (int i = 1; i <= request.results; i++) pl_layout_dense(&pl_test_array(L, -i)->layout, shape);
   return request.results;
 }
 
 static int map(lua_State *L, bool surveys) {
-  static const char *const known[] = {"dtype", "float", "independent", NULL};
+  static const char *const known[] = {"dtype", "float", "independent", nullptr};
   pl_inputs given;
   pl_request request = {.purpose = PL_FOR_MAP};
   int options = pl_check_inputs(L, "map", known, &given, &request);
-  pl_shape shape = {0};
+  pl_shape shape = {};
   for (int i = 0; i < given.count; i++)
     pl_check(L, pl_shape_broadcast(&shape, &given.array[i]->layout.shape));
   for (int index = 1; index < options; index++) lua_pushvalue(L, index);
@@ -92,7 +92,7 @@ static int map(lua_State *L, bool surveys) {
   pl_array *results[PL_MAX_RESULTS];
   for (int i = 0; i < translation->results; i++) results[i] = pl_push_array(L);
   pl_pace(L, device);
-  pl_bind(L, &compiled, device, NULL);
+  pl_bind(L, &compiled, device, nullptr);
   for (int i = 0; i < translation->results; i++)
     pl_check(L, pl_array_map(results[i], &compiled.bound,
                              (pl_outlet){i, .dtype = translation->result_type[i]}, &shape,
@@ -206,22 +206,22 @@ pl_dtype pl_compile_fold(lua_State *L, const char *what, bool single, pl_compile
   if (compiled->translation->has_effects)
     pl_error(L, "%s: expected a function with no side effects", what);
 
-  pl_bind(L, compiled, array->device, NULL);
+  pl_bind(L, compiled, array->device, nullptr);
   if (!compiled->translation->commutes &&
       (!*compiled->is_vetted || compiled->bound.routine->scalars > 0)) {
     check_associative(L, what, compiled, type, pl_dtypes[array->dtype].kind != PL_UNSIGNED);
     *compiled->is_vetted = true;
-    pl_bind(L, compiled, array->device, NULL); // Lua code has run since
+    pl_bind(L, compiled, array->device, nullptr); // Lua code has run since
   }
   if (start) *start = pl_scalar_cast(*start, given, type);
   return type;
 }
 
 int pl_reduce(lua_State *L) {
-  static const char *const known[] = {"float", NULL};
+  static const char *const known[] = {"float", nullptr};
   pl_check_lua_function(L, 1, "reduce");
   pl_scalar value;
-  if (!pl_to_scalar(L, 2, &value, &(pl_dtype){0}))
+  if (!pl_to_scalar(L, 2, &value, &(pl_dtype){}))
     pl_expected(L, 2, "start", "a number or a boolean");
   pl_array *array = pl_check_array(L, 3, "reduce");
   pl_check_options(L, 4, known);

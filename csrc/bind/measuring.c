@@ -7,7 +7,7 @@
 #include <time.h>
 
 static int par_stats(lua_State *L) {
-  static const char *const known[] = {"reset", NULL};
+  static const char *const known[] = {"reset", nullptr};
   static const char *const names[PL_STAT_COUNT] = {
       [PL_LAUNCHES] = "launches",         [PL_COMPILES] = "compiles",
       [PL_CACHE_HITS] = "cache_hits",     [PL_BYTES_MOVED] = "bytes_moved",
@@ -41,7 +41,7 @@ static int par_sleep(lua_State *L) {
   pl_watch watch = pl_watch_hook(L);
   uintptr_t at_start = watch.look(watch.subject);
   while ((left = end - pl_seconds()) > 0) {
-    nanosleep(&(struct timespec){0, (long)(1e9 * fmin(left, longest_nap))}, NULL);
+    nanosleep(&(struct timespec){0, (long)(1e9 * fmin(left, longest_nap))}, nullptr);
     if (watch.look(watch.subject) != at_start) pl_check(L, PL_INTERRUPTED);
   }
   return 0;
@@ -58,13 +58,13 @@ static int close_listing(lua_State *L) {
   listing *open = lua_touserdata(L, 1);
   if (open->file) fclose(open->file);
   free(open->text);
-  *open = (listing){0};
+  *open = (listing){};
   return 0;
 }
 
 static listing *push_listing(lua_State *L) {
   listing *open = lua_newuserdatauv(L, sizeof *open, 0);
-  *open = (listing){0};
+  *open = (listing){};
   if (luaL_newmetatable(L, "parlua.listing")) {
     lua_pushcfunction(L, close_listing);
     lua_setfield(L, -2, "__gc");
@@ -77,7 +77,7 @@ static listing *push_listing(lua_State *L) {
 
 static int par_source(lua_State *L) {
   pl_array *array = pl_check_array(L, 1, "source");
-  pl_reduction how = {0};
+  pl_reduction how = {};
   bool reduces = !lua_isnoneornil(L, 2);
   if (reduces) {
     how.reducer = pl_check_choice(L, 2, "reduction", pl_reducer_names);
@@ -93,10 +93,7 @@ static int par_source(lua_State *L) {
 }
 
 void pl_add_measuring(lua_State *L) {
-  static const luaL_Reg functions[] = {{"stats", par_stats},
-                                       {"clock", par_clock},
-                                       {"sleep", par_sleep},
-                                       {"source", par_source},
-                                       {0}};
+  static const luaL_Reg functions[] = {
+      {"stats", par_stats}, {"clock", par_clock}, {"sleep", par_sleep}, {"source", par_source}, {}};
   luaL_setfuncs(L, functions, 0);
 }

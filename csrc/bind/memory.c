@@ -61,7 +61,7 @@ static void compute_hoarders(lua_State *L) {
 }
 
 static void collect_fully(lua_State *L) {
-  luaL_checkstack(L, 4, NULL);
+  luaL_checkstack(L, 4, nullptr);
   if (lua_gc(L, LUA_GCCOLLECT) == 0) compute_hoarders(L);
   pl_context *context = pl_context_of(L);
   context->heap_after_full = lua_gc(L, LUA_GCCOUNT);

@@ -32,13 +32,13 @@ static int core_describe(lua_State *L) {
 }
 
 static int core_is_array(lua_State *L) {
-  lua_pushboolean(L, pl_test_array(L, 1) != NULL);
+  lua_pushboolean(L, pl_test_array(L, 1) != nullptr);
   return 1;
 }
 
 // Takes the options, and then the keys that they may have.
 static int core_check_options(lua_State *L) {
-  const char *known[32] = {0};
+  const char *known[32] = {};
   for (int i = 2; i <= lua_gettop(L) && i <= PL_COUNT(known); i++)
     known[i - 2] = luaL_checkstring(L, i);
   pl_check_options(L, 1, known);
@@ -71,7 +71,7 @@ const luaL_Reg pl_core_functions[] = {{"set_library", core_set_library},
                                       {"open_profiling", pl_open_profiling},
                                       {"open_random", pl_open_random},
                                       {"open_kinds", pl_open_kinds},
-                                      {0}};
+                                      {}};
 
 static void add_library(lua_State *L, const char *name, const luaL_Reg *functions) {
   lua_newtable(L);
@@ -84,10 +84,10 @@ __attribute__((visibility("default"))) int luaopen_parlua_core(lua_State *L) {
                                        {"map", pl_map},
                                        {"reduce", pl_reduce},
                                        {"scan", pl_scan_with},
-                                       {0}};
+                                       {}};
   luaL_checkversion(L);
   if (!pl_context_of(L)) {
-    *(pl_context *)lua_newuserdatauv(L, sizeof(pl_context), 0) = (pl_context){0};
+    *(pl_context *)lua_newuserdatauv(L, sizeof(pl_context), 0) = (pl_context){};
     lua_rawsetp(L, LUA_REGISTRYINDEX, &context_key);
   }
   lua_newtable(L);
@@ -101,7 +101,7 @@ __attribute__((visibility("default"))) int luaopen_parlua_core(lua_State *L) {
 
   lua_newtable(L);
   pl_add_constructors(L);
-  luaL_setfuncs(L, (const luaL_Reg[]){{"concat", pl_concat}, {"stack", pl_stack}, {0}}, 0);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"concat", pl_concat}, {"stack", pl_stack}, {}}, 0);
   pl_add_npy(L);
   pl_add_devices(L);
   pl_add_measuring(L);

@@ -10,7 +10,7 @@
 static pl_status read_array(pl_array *out, FILE *file, pl_device *device) {
   pl_npy header;
   PL_TRY(pl_npy_read_header(file, &header));
-  pl_array stored = {0};
+  pl_array stored = {};
   PL_TRY(pl_array_new(&stored, pl_cpu_device(), header.dtype, &header.shape));
   int64_t stride = 1;
   for (int axis = 0; header.is_fortran && axis < header.shape.ndim; axis++) {
@@ -54,5 +54,5 @@ static int par_save(lua_State *L) {
 }
 
 void pl_add_npy(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"load", par_load}, {"save", par_save}, {0}}, 0);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"load", par_load}, {"save", par_save}, {}}, 0);
 }

@@ -30,7 +30,7 @@ static int set_dynamic(lua_State *L) {
 }
 
 // In the order of OpenMP's own numbers, which start at 1.
-static const char *const schedules[] = {"static", "dynamic", "guided", "auto", NULL};
+static const char *const schedules[] = {"static", "dynamic", "guided", "auto", nullptr};
 
 static int set_schedule(lua_State *L) {
   omp_sched_t kind = omp_sched_static + pl_check_choice(L, 1, "schedule", schedules);
@@ -72,4 +72,4 @@ const luaL_Reg pl_omp_functions[] = {{"thread_num", thread_num},
                                      {"lock", pl_omp_lock},
                                      {"task", pl_omp_task},
                                      {"taskwait", pl_omp_taskwait},
-                                     {0}};
+                                     {}};

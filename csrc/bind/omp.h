@@ -9,7 +9,7 @@
 
 // The first failure in a region.
 typedef struct {
-  char *text;      // NULL where the error is no string, or memory ran out
+  char *text;      // nullptr where the error is no string, or memory ran out
   bool is_placed;  // it has its line already
   pl_parcel value; // the error, where it is no string
 } pl_failure;
@@ -27,11 +27,11 @@ bool pl_run_errand(lua_State *L, pl_errand *errand);
 // Fails the region with a message that has no line.
 void pl_fail_region(pl_member *member, const char *text);
 // Raises the failure in the state that started the region, given the objects of its body.
-_Noreturn void pl_raise_failure(lua_State *L, const pl_failure *failure, int objects);
+[[noreturn]] void pl_raise_failure(lua_State *L, const pl_failure *failure, int objects);
 // As pl_parcel_pack, but it raises.
 void pl_pack(lua_State *L, pl_parcel *parcel, int count, const char *subject, int origins);
 
-// This thread's part in the innermost region, or NULL. Tasks that it runs will use this `L`.
+// This thread's part in the innermost region, or nullptr. Tasks that it runs will use this `L`.
 pl_member *pl_member_of(lua_State *L);
 // The same, but it raises unless the whole team can come here.
 pl_member *pl_team_member(lua_State *L, const char *what);
@@ -40,7 +40,7 @@ pl_member *pl_team_member(lua_State *L, const char *what);
 // left on top for lua_error, with its traceback kept.
 bool pl_call_within(lua_State *L, pl_member *member, const char *within, int results);
 // Raises the error on top. The team cannot go on without this thread, so no pcall saves the region.
-_Noreturn void pl_abandon_team(lua_State *L, pl_member *member);
+[[noreturn]] void pl_abandon_team(lua_State *L, pl_member *member);
 void pl_check_together(lua_State *L, pl_member *member, pl_status status);
 // Pushes the objects of the member's copy of the body, or nil once that has ended. All threads'
 // have the same numbers, and so do the caller's.
@@ -62,7 +62,7 @@ void pl_count_returned_handles(const pl_parcel *reply);
 // Afterwards, with all of those.
 void pl_stop_sharing(const pl_parcel *parcel);
 
-// Pushes an object that is one pointer, which starts as NULL, and has two user values.
+// Pushes an object that is one pointer, which starts as nullptr, and has two user values.
 void *pl_push_shared_object(lua_State *L, const char *name, const luaL_Reg *methods,
                             const luaL_Reg *events, const pl_sharing *sharing);
 

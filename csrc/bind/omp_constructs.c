@@ -38,7 +38,7 @@ static int share_out(lua_State *L, pl_member *member, const char *name, int coun
     lua_pushvalue(L, (int)next + 1);
     if (!pl_call_within(L, member, name, waits ? results : 0)) pl_abandon_team(L, member);
     if (lua_gettop(L) == count) continue;
-    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    luaL_checkstack(L, LUA_MINSTACK, nullptr);
     lua_pushcfunction(L, pack_results);
     lua_pushlightuserdata(L, pl_construct_slot(construct, next));
     pl_push_body_objects(L, member);
@@ -59,7 +59,7 @@ static int share_out(lua_State *L, pl_member *member, const char *name, int coun
 
 int pl_omp_single(lua_State *L) {
   pl_check_lua_function(L, 1, "body");
-  pl_check_options(L, 2, (const char *const[]){"nowait", NULL});
+  pl_check_options(L, 2, (const char *const[]){"nowait", nullptr});
   bool waits = !pl_opt_switch(L, 2, "nowait", false);
   lua_settop(L, 1);
   pl_member *member = pl_team_member(L, "omp.single");
@@ -72,7 +72,7 @@ int pl_omp_sections(lua_State *L) {
   int count = lua_gettop(L) - (lua_gettop(L) > 1 && lua_istable(L, -1)), options = count + 1;
   for (int i = 1; i <= count || i == 1; i++) pl_check_lua_function(L, i, "section");
   pl_member *member = pl_team_member(L, "omp.sections");
-  pl_check_options(L, options, (const char *const[]){member ? "nowait" : "threads", NULL});
+  pl_check_options(L, options, (const char *const[]){member ? "nowait" : "threads", nullptr});
   bool waits = !pl_opt_switch(L, options, "nowait", false);
   int threads = (int)pl_opt_count(L, options, "threads", PL_MAX_THREADS);
   lua_settop(L, count);

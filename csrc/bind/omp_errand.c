@@ -11,7 +11,7 @@ static const char traceback_key, raised_again_key;
 static int keep_traceback(lua_State *L) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &raised_again_key);
   if (lua_isnil(L, 1) || !lua_rawequal(L, 1, -1)) {
-    luaL_traceback(L, L, NULL, 1);
+    luaL_traceback(L, L, nullptr, 1);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &traceback_key);
   }
   lua_settop(L, 1);
@@ -52,7 +52,7 @@ done:
 }
 
 // A nested call of parlua's may have given the text its line already.
-static _Noreturn void raise_here(lua_State *L, const char *text) {
+[[noreturn]] static void raise_here(lua_State *L, const char *text) {
   pl_site site = pl_user_site(L);
   size_t length = strlen(site.text);
   pl_error(L, "%s", text + (length && strncmp(text, site.text, length) == 0 ? length + 2 : 0));
@@ -99,7 +99,7 @@ static bool call_with_traceback(lua_State *L, int arguments, int results) {
 }
 
 bool pl_call_within(lua_State *L, pl_member *member, const char *within, int results) {
-  const char *outside = member ? member->within : NULL;
+  const char *outside = member ? member->within : nullptr;
   if (member) member->within = within;
   bool succeeds = call_with_traceback(L, 0, results);
   if (!member) return succeeds;
@@ -126,7 +126,7 @@ static int raise_status(lua_State *L) {
 
 void pl_check_together(lua_State *L, pl_member *member, pl_status status) {
   if (status == PL_OK) return;
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  luaL_checkstack(L, LUA_MINSTACK, nullptr);
   lua_pushcfunction(L, raise_status);
   lua_pushinteger(L, status);
   call_with_traceback(L, 1, 0);
@@ -165,7 +165,7 @@ static int open_errand(lua_State *L) {
 }
 
 // The body is the first object, and the variable's name is on top.
-static _Noreturn void refuse_change(lua_State *L, const pl_errand *errand) {
+[[noreturn]] static void refuse_change(lua_State *L, const pl_errand *errand) {
   const char *name = lua_tostring(L, -1);
   lua_Debug body;
   lua_rawgeti(L, OBJECTS, 1);

@@ -40,7 +40,8 @@ int pl_omp_critical(lua_State *L) {
     pl_error(L, "critical: expected the name first, as in omp.critical(\"log\", body)");
   pl_member *member = pl_member_of(L);
   if (!member)
-    return pl_call_within(L, NULL, NULL, LUA_MULTRET) ? lua_gettop(L) - is_named : lua_error(L);
+    return pl_call_within(L, nullptr, nullptr, LUA_MULTRET) ? lua_gettop(L) - is_named
+                                                            : lua_error(L);
   pl_lock *lock = pl_critical_lock(member, name);
   if (!lock) pl_error(L, "out of memory");
   set(L, member, lock, "critical: this thread is inside one of that name already");
@@ -75,13 +76,13 @@ static int lock_run(lua_State *L) {
   lua_settop(L, 2);
   pl_member *member = pl_member_of(L);
   set(L, member, lock, is_held);
-  return call_holding(L, member, lock, member ? member->within : NULL);
+  return call_holding(L, member, lock, member ? member->within : nullptr);
 }
 
 static int lock_close(lua_State *L) {
   pl_lock **handle = check_handle(L, 1, "close");
   pl_lock_release(*handle);
-  *handle = NULL;
+  *handle = nullptr;
   return 0;
 }
 
@@ -104,9 +105,9 @@ static void push(lua_State *L, void *lock) {
 static pl_lock **push_handle(lua_State *L) {
   static const pl_sharing sharing = {hold, push, release};
   static const luaL_Reg methods[] = {{"set", lock_set}, {"unset", lock_unset}, {"test", lock_test},
-                                     {"run", lock_run}, {"close", lock_close}, {0}};
+                                     {"run", lock_run}, {"close", lock_close}, {}};
   static const luaL_Reg events[] = {
-      {"__gc", lock_close}, {"__close", lock_close}, {"__tostring", lock_text}, {0}};
+      {"__gc", lock_close}, {"__close", lock_close}, {"__tostring", lock_text}, {}};
   return pl_push_shared_object(L, LOCK, methods, events, &sharing);
 }
 

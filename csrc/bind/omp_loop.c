@@ -18,7 +18,7 @@ static pl_dealer join_team(lua_State *L, pl_member *member, const pl_loop_call *
   int64_t words[] = {loop->first, loop->step, dealer.dealing.way, dealer.dealing.chunk, waits};
   pl_key_add(&key, words, sizeof words);
   pl_key_add(&key, loop->shape.extent, (size_t)loop->shape.ndim * sizeof *loop->shape.extent);
-  pl_construct_kind kind = {loop_name, key, member->team->size, slot_size, NULL};
+  pl_construct_kind kind = {loop_name, key, member->team->size, slot_size, nullptr};
   pl_check_together(L, member, pl_enter_construct(member, &kind));
   dealer.dealt = &member->construct->dealt;
   return dealer;
@@ -67,7 +67,7 @@ static void run_compiled(lua_State *L, pl_member *member, pl_loop_call *loop, bo
     return;
   }
   const pl_translation *translation = compiled.translation;
-  pl_key key = {0};
+  pl_key key = {};
   pl_key_add(&key, translation->outcome, (size_t)translation->outcomes * sizeof(pl_outcome));
   size_t state_size = (size_t)compiled.bound.routine->fields * sizeof(pl_scalar);
   pl_dealer dealer = join_team(L, member, loop, waits, key,
@@ -159,7 +159,7 @@ int pl_omp_ordered(lua_State *L) {
 
 int pl_omp_loop(lua_State *L) {
   static const char *const known[] = {"schedule", "chunk",       "nowait",      "ordered",
-                                      "float",    "lastprivate", "independent", NULL};
+                                      "float",    "lastprivate", "independent", nullptr};
   pl_loop_call loop;
   pl_check_loop(L, known, &loop);
   bool waits = !pl_opt_switch(L, loop.body + 1, "nowait", false),

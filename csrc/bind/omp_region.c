@@ -32,7 +32,7 @@ static int release_interpreters(lua_State *L) {
 static interpreters *own_interpreters(lua_State *L, pl_context *context) {
   if (context->interpreters) return context->interpreters;
   interpreters *made = lua_newuserdatauv(L, sizeof *made, 0);
-  *made = (interpreters){0};
+  *made = (interpreters){};
   lua_newtable(L);
   lua_pushcfunction(L, release_interpreters);
   lua_setfield(L, -2, "__gc");
@@ -63,7 +63,7 @@ static int load_parlua(lua_State *L) {
   lua_pushliteral(L, "parlua");
   if (lua_pcall(L, 1, 0, 0) != LUA_OK)
     luaL_error(L, "each thread requires parlua afresh, and that failed: %s",
-               luaL_tolstring(L, -1, NULL));
+               luaL_tolstring(L, -1, nullptr));
   pl_context_of(L)->serves_regions = true;
   return 0;
 }
@@ -75,7 +75,7 @@ static pl_context *ready_context(lua_State *L, pl_member *member) {
   if (lua_pcall(L, 0, 0, 0) == LUA_OK) return pl_context_of(L);
   pl_fail_region(member, lua_tostring(L, -1));
   lua_pop(L, 1);
-  return NULL;
+  return nullptr;
 }
 
 // ---- On the threads
@@ -87,7 +87,7 @@ typedef struct {
   bool is_nested, has_counted;
   pl_context *caller;
   pl_device *device;
-  pl_trace *trace; // the caller's, or NULL
+  pl_trace *trace; // the caller's, or nullptr
   lua_State **states;
   pl_parcel body, *replies;
 } region_call;
@@ -150,7 +150,7 @@ static pl_status run_team(lua_State *L, region_call *call, pl_member *outer, boo
       pl_team_run(&calls, call, call->threads, outer, watch, call->caller->task_totals, has_failed);
   pl_step_back(aside);
   for (int i = 0; *has_failed && !outer && i < call->threads; i++)
-    lua_sethook(call->states[i], NULL, 0, 0);
+    lua_sethook(call->states[i], nullptr, 0, 0);
   return status;
 }
 
@@ -185,7 +185,7 @@ static int conduct(lua_State *L) {
   bool has_failed = false;
   pl_status status = run_team(L, call, outer, &has_failed);
   stop_sharing(call);
-  call->states = NULL;
+  call->states = nullptr;
   pl_check(L, status);
   if (has_failed) pl_raise_failure(L, &call->failure, OBJECTS);
   return take_replies(L);
@@ -196,12 +196,13 @@ static int run_region(lua_State *L, int arguments, int threads, bool lists_resul
   pl_context *context = pl_context_of(L);
   region_call call = {.threads = context->member ? 1 : threads,
                       .lists_results = lists_results,
-                      .is_nested = context->member != NULL,
+                      .is_nested = context->member != nullptr,
                       .caller = context,
-                      .trace = pl_is_tracing() && !context->member ? pl_thread_tracer.trace : NULL,
+                      .trace =
+                          pl_is_tracing() && !context->member ? pl_thread_tracer.trace : nullptr,
                       .device = context->device};
   int top = lua_gettop(L) - arguments - 1;
-  luaL_checkstack(L, 2, NULL);
+  luaL_checkstack(L, 2, nullptr);
   lua_pushcfunction(L, conduct);
   lua_pushlightuserdata(L, &call);
   lua_rotate(L, top + 1, 2);
@@ -221,7 +222,7 @@ int pl_call_in_region(lua_State *L, int arguments, int threads) {
 
 int pl_omp_parallel(lua_State *L) {
   pl_check_lua_function(L, 1, "body");
-  pl_check_options(L, 2, (const char *const[]){"threads", "when", NULL});
+  pl_check_options(L, 2, (const char *const[]){"threads", "when", nullptr});
   int threads = (int)pl_opt_count(L, 2, "threads", PL_MAX_THREADS);
   if (threads == 0) threads = (int)pl_min(omp_get_max_threads(), PL_MAX_THREADS);
   if (!pl_opt_switch(L, 2, "when", true)) threads = 1;

@@ -41,7 +41,7 @@ const pl_sharing pl_array_sharing = {hold, push, release};
 static token *next_array(const pl_parcel *parcel, int *at) {
   while (*at < parcel->holds)
     if (parcel->hold[(*at)++].sharing == &pl_array_sharing) return parcel->hold[*at - 1].token;
-  return NULL;
+  return nullptr;
 }
 
 void pl_count_own_handles(const pl_parcel *body) {
@@ -71,7 +71,7 @@ void pl_stop_sharing(const pl_parcel *parcel) {
 void *pl_push_shared_object(lua_State *L, const char *name, const luaL_Reg *methods,
                             const luaL_Reg *events, const pl_sharing *sharing) {
   void **object = lua_newuserdatauv(L, sizeof *object, 2);
-  *object = NULL;
+  *object = nullptr;
   if (luaL_newmetatable(L, name)) {
     luaL_setfuncs(L, events, 0);
     pl_set_sharing(L, sharing);

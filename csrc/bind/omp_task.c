@@ -81,7 +81,7 @@ static job **check_future(lua_State *L, int index, const char *what) {
 
 // Takes them from the top.
 static void keep_results(lua_State *L, int future, int count) {
-  luaL_checkstack(L, 2, NULL);
+  luaL_checkstack(L, 2, nullptr);
   lua_createtable(L, count, 1);
   lua_insert(L, -count - 1);
   for (int i = count; i > 0; i--) lua_rawseti(L, -i - 1, i);
@@ -121,7 +121,7 @@ static int future_close(lua_State *L) {
   job **handle = check_future(L, 1, "close");
   if (*handle) pl_context_of(L)->live_handles--;
   release(*handle);
-  *handle = NULL;
+  *handle = nullptr;
   lua_pushnil(L);
   lua_setiuservalue(L, 1, 1);
   return 0;
@@ -157,7 +157,7 @@ static void *hold(lua_State *L, int index) {
   job *self = *check_future(L, index, "share");
   int top = lua_gettop(L);
   if (!self) {
-    job **handle = push_future(L, NULL);
+    job **handle = push_future(L, nullptr);
     adopt(L, handle, self = new_job(L, 0));
     self->task.is_finished = self->has_succeeded = true;
     pl_pack(L, &self->results, push_results(L, index), "a future's result", 0);
@@ -171,9 +171,9 @@ static void push(lua_State *L, void *token) { push_future(L, token); }
 
 static job **push_future(lua_State *L, job *self) {
   static const pl_sharing sharing = {hold, push, release};
-  static const luaL_Reg methods[] = {{"wait", future_wait}, {"close", future_close}, {0}};
+  static const luaL_Reg methods[] = {{"wait", future_wait}, {"close", future_close}, {}};
   static const luaL_Reg events[] = {
-      {"__gc", future_close}, {"__close", future_close}, {"__tostring", future_text}, {0}};
+      {"__gc", future_close}, {"__close", future_close}, {"__tostring", future_text}, {}};
   job **handle = pl_push_shared_object(L, FUTURE, methods, events, &sharing);
   if (self) adopt(L, handle, self);
   return handle;
@@ -209,11 +209,11 @@ static void add_uses(lua_State *L, job *self, int list, int count, bool writes) 
 int pl_omp_task(lua_State *L) {
   enum { BODY = 1, OPTIONS, READS, WRITES, HANDLE };
   pl_check_lua_function(L, BODY, "body");
-  pl_check_options(L, OPTIONS, (const char *const[]){"reads", "writes", "when", NULL});
+  pl_check_options(L, OPTIONS, (const char *const[]){"reads", "writes", "when", nullptr});
   lua_settop(L, OPTIONS);
   bool is_deferred = pl_opt_switch(L, OPTIONS, "when", true);
   int reads = push_uses(L, "reads"), writes = push_uses(L, "writes");
-  job **handle = push_future(L, NULL), *self = NULL;
+  job **handle = push_future(L, nullptr), *self = nullptr;
   pl_context *context = pl_context_of(L);
   if (context->member) adopt(L, handle, self = new_job(L, reads + writes));
   add_uses(L, self, READS, reads, false);
@@ -237,6 +237,6 @@ int pl_omp_task(lua_State *L) {
 
 int pl_omp_taskwait(lua_State *L) {
   pl_member *member = pl_member_of(L);
-  if (member) pl_check_together(L, member, pl_task_await(member, NULL));
+  if (member) pl_check_together(L, member, pl_task_await(member, nullptr));
   return 0;
 }

@@ -11,7 +11,7 @@ enum { SHOWN_WHOLE = 256, LINE_WIDTH = 100 };
 typedef struct {
   lua_State *L;
   const pl_array *array;
-  luaL_Buffer *text; // NULL while the widest element is being found
+  luaL_Buffer *text; // nullptr while the widest element is being found
   int edge;          // how many entries to show at each end of an axis; 0 for all
   int width;
 } printer;

@@ -46,7 +46,7 @@ static void push_row(lua_State *L, const pl_trace_row *row) {
   lua_setfield(L, -2, "call");
   lua_pushstring(L, row->kind);
   lua_setfield(L, -2, "kind");
-  lua_pushstring(L, row->device ? row->device->name : NULL);
+  lua_pushstring(L, row->device ? row->device->name : nullptr);
   lua_setfield(L, -2, "device");
   set_integer(L, "count", row->count);
   set_integer(L, "bytes", row->bytes);
@@ -93,7 +93,7 @@ static int run_traced(lua_State *L) {
   pl_task_totals tasks = {};
   pl_context_of(L)->task_totals = &tasks;
   int status = lua_pcall(L, 0, 0, 0);
-  pl_context_of(L)->task_totals = NULL;
+  pl_context_of(L)->task_totals = nullptr;
   pl_thread_tracer = (pl_tracer){};
   if (status == LUA_OK) {
     lua_pushcfunction(L, push_trace);
@@ -113,7 +113,7 @@ static int run_traced(lua_State *L) {
 // Takes a kind, a start by par.clock, and bytes.
 static int note(lua_State *L) {
   if (pl_is_tracing())
-    pl_trace_note(NULL, luaL_checkstring(L, 1), luaL_checknumber(L, 2), luaL_checkinteger(L, 3));
+    pl_trace_note(nullptr, luaL_checkstring(L, 1), luaL_checknumber(L, 2), luaL_checkinteger(L, 3));
   return 0;
 }
 

@@ -12,7 +12,7 @@ static uint64_t opt_word(lua_State *L, int options, const char *name) {
 
 static int random_seed(lua_State *L) {
   lua_settop(L, 2);
-  pl_check_options(L, 2, (const char *const[]){"stream", "position", NULL});
+  pl_check_options(L, 2, (const char *const[]){"stream", "position", nullptr});
   pl_generator fresh = {(uint64_t)pl_check_integer(L, 1, "seed"), opt_word(L, 2, "stream"),
                         opt_word(L, 2, "position")};
   *own_generator(L) = fresh;
@@ -68,10 +68,10 @@ static int random_integers(lua_State *L) {
 int pl_open_random(lua_State *L) {
   static const luaL_Reg functions[] = {{"seed", random_seed},         {"state", random_state},
                                        {"uniform", random_uniform},   {"normal", random_normal},
-                                       {"integers", random_integers}, {0}};
+                                       {"integers", random_integers}, {}};
   luaL_newlibtable(L, functions);
   pl_generator *generator = lua_newuserdatauv(L, sizeof *generator, 0);
-  *generator = (pl_generator){0};
+  *generator = (pl_generator){};
   if (getentropy(&generator->seed, sizeof generator->seed) != 0)
     pl_error(L, "random: the system gave no seed");
   luaL_setfuncs(L, functions, 1);

@@ -19,7 +19,7 @@ static bool is_options(lua_State *L, int index) {
 }
 
 bool pl_check_reduction(lua_State *L, int index, const pl_array *array, pl_reduction *how) {
-  static const char *const known[] = {"ddof", "keepdims", NULL};
+  static const char *const known[] = {"ddof", "keepdims", nullptr};
   int ndim = array->layout.shape.ndim;
   if (lua_type(L, index + 1) == LUA_TNUMBER)
     pl_error(L, "axes: expected several in one table, as in {1, 2}");

@@ -2,7 +2,7 @@
 #include "array/scan.h"
 #include "bind/compiled.h"
 
-static const char *const known[] = {"float", "exclusive", "segments", NULL};
+static const char *const known[] = {"float", "exclusive", "segments", nullptr};
 
 // Reads the axis and the options that follow the array at `index`. Returns the options' index.
 static int check_scan(lua_State *L, int index, const char *const *options, pl_scan *scan) {
@@ -43,7 +43,7 @@ int pl_scan_with(lua_State *L) {
   pl_check_lua_function(L, 1, "scan");
   pl_array *array = pl_test_array(L, 3);
   if (!array) pl_expected(L, 3, "scan", "an array third, as in par.scan(fn, start, a)");
-  pl_scan scan = {0};
+  pl_scan scan = {};
   bool single = pl_opt_single(L, check_scan(L, 3, known, &scan)), has_start = !lua_isnil(L, 2);
   if (scan.exclusive && !has_start)
     pl_expected(L, 2, "start", "the first result of an exclusive scan");
@@ -52,15 +52,15 @@ int pl_scan_with(lua_State *L) {
   pl_pace(L, array->device);
   pl_compiled compiled;
   pl_scalar start;
-  scan.type = pl_compile_fold(L, "scan", single, &compiled, has_start ? &start : NULL);
+  scan.type = pl_compile_fold(L, "scan", single, &compiled, has_start ? &start : nullptr);
   scan.bound = &compiled.bound;
-  scan.start = has_start ? &start : NULL;
+  scan.start = has_start ? &start : nullptr;
   pl_check(L, pl_array_scan(out, array, &scan));
   lua_pushvalue(L, result);
   return 1;
 }
 
 void pl_add_scans(lua_State *L) {
-  static const luaL_Reg methods[] = {{"cumsum", cumsum}, {"cumprod", cumprod}, {0}};
+  static const luaL_Reg methods[] = {{"cumsum", cumsum}, {"cumprod", cumprod}, {}};
   luaL_setfuncs(L, methods, 0);
 }

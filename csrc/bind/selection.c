@@ -6,7 +6,7 @@
 static void check_mask(lua_State *L, const pl_array *mask, const pl_array *array, int axis) {
   pl_check(L, pl_same_device(array->device, mask->device));
   const pl_shape *given = &mask->layout.shape, *whole = &array->layout.shape;
-  pl_shape wanted = {(int)pl_min(pl_max(given->ndim, 1), whole->ndim - axis), {0}};
+  pl_shape wanted = {(int)pl_min(pl_max(given->ndim, 1), whole->ndim - axis), {}};
   for (int i = 0; i < wanted.ndim; i++) wanted.extent[i] = whole->extent[axis + i];
   if (!pl_shape_equal(given, &wanted))
     pl_error(L, "index: expected a mask of shape %s, got one of shape %s",
@@ -14,14 +14,14 @@ static void check_mask(lua_State *L, const pl_array *mask, const pl_array *array
 }
 
 static void push_nonzero(lua_State *L, pl_array *array, pl_array *indices[PL_MAX_DIMS]) {
-  luaL_checkstack(L, 2 * PL_MAX_DIMS, NULL);
+  luaL_checkstack(L, 2 * PL_MAX_DIMS, nullptr);
   for (int axis = 0; axis < array->layout.shape.ndim; axis++) indices[axis] = pl_push_array(L);
   PL_CALL(L, array->device, pl_array_nonzero(indices, array));
 }
 
 // The picks with each mask replaced by its indices, which stay on the stack.
 static pl_picks without_masks(lua_State *L, const pl_array *array, const pl_picks *given) {
-  pl_picks picks = {0};
+  pl_picks picks = {};
   for (int i = 0; i < given->count; i++) {
     pl_array *key = given->of[i].indices, *indices[PL_MAX_DIMS] = {key};
     bool is_mask = key->dtype == PL_BOOL;
@@ -48,7 +48,7 @@ void pl_add_pick(lua_State *L, int index, pl_picks *picks, int axis, int name) {
 // The mask, if it is the only pick and covers all axes.
 static pl_array *whole_mask(lua_State *L, const pl_array *array, const pl_picks *picks) {
   pl_array *key = picks->of[0].indices;
-  if (key->dtype != PL_BOOL || key->layout.shape.ndim != array->layout.shape.ndim) return NULL;
+  if (key->dtype != PL_BOOL || key->layout.shape.ndim != array->layout.shape.ndim) return nullptr;
   check_mask(L, key, array, 0);
   return key;
 }
@@ -68,7 +68,7 @@ int pl_read_picks(lua_State *L, pl_array *array, const pl_picks *picks) {
 }
 
 void pl_write_picks(lua_State *L, pl_array *target, const pl_picks *picks, int index) {
-  pl_scalar value = {0};
+  pl_scalar value = {};
   pl_array *values = pl_check_assigned(L, index, target, &value);
   pl_array *mask = whole_mask(L, target, picks);
   // That way writes every element, which would undo what other threads write to fixed storage.
@@ -132,7 +132,7 @@ static int scatter_add(lua_State *L) {
 }
 
 void pl_add_selection(lua_State *L) {
-  static const luaL_Reg methods[] = {{"nonzero", nonzero}, {"scatter_add", scatter_add}, {0}};
+  static const luaL_Reg methods[] = {{"nonzero", nonzero}, {"scatter_add", scatter_add}, {}};
   luaL_setfuncs(L, methods, 0);
 }
 
@@ -174,7 +174,7 @@ int pl_open_selection(lua_State *L) {
                                        {"as_signed", as_signed},
                                        {"mark_firsts", mark_firsts},
                                        {"is_recording", is_recording},
-                                       {0}};
+                                       {}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -12,5 +12,5 @@ int pl_read_picks(lua_State *L, pl_array *array, const pl_picks *picks);
 // Writes the value at `index` to the picked elements of a computed array.
 void pl_write_picks(lua_State *L, pl_array *target, const pl_picks *picks, int index);
 
-// The array that the value at `index` assigns; or NULL, with a scalar of the target's type.
+// The array that the value at `index` assigns; or nullptr, with a scalar of the target's type.
 pl_array *pl_check_assigned(lua_State *L, int index, const pl_array *target, pl_scalar *scalar);

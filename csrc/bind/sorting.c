@@ -28,7 +28,7 @@ static request check_request(lua_State *L, const char *name, int index, const ch
              name);
   int options = lua_istable(L, index) && lua_isnil(L, index + 1) ? index : index + 1;
   int axis = options == index || lua_isnil(L, index) ? ndim - 1 : pl_check_axis(L, index, ndim);
-  pl_check_options(L, options, (const char *const[]){option, NULL});
+  pl_check_options(L, options, (const char *const[]){option, nullptr});
   return (request){array, axis, array->layout.shape.extent[axis],
                    pl_opt_switch(L, options, option, false)};
 }
@@ -38,7 +38,7 @@ static void push_sorted(lua_State *L, const request *self, int64_t k, bool desce
                         bool wants_order) {
   pl_device *device = self->array->device;
   pl_array *sorted = pl_push_array(L);
-  pl_array *order = wants_order ? pl_push_array(L) : NULL;
+  pl_array *order = wants_order ? pl_push_array(L) : nullptr;
   PL_CALL(L, device, pl_array_eval(self->array));
   pl_array rows = *self->array; // which is on the stack, so this view needs no reference
   swap_with_last(&rows.layout, self->axis);
@@ -80,7 +80,7 @@ static pl_dtype type_to_search(lua_State *L, int index, pl_dtype of_list) {
 }
 
 static int array_searchsorted(lua_State *L) {
-  static const char *const known[] = {"side", NULL}, *const sides[] = {"left", "right", NULL};
+  static const char *const known[] = {"side", nullptr}, *const sides[] = {"left", "right", nullptr};
   lua_settop(L, 3);
   pl_array *list = pl_check_array(L, 1, "searchsorted"), *values = pl_test_array(L, 2);
   if (list->layout.shape.ndim != 1)
@@ -103,6 +103,6 @@ void pl_add_sorting(lua_State *L) {
   static const luaL_Reg methods[] = {
       {"sort", array_sort},      {"argsort", array_argsort},
       {"topk", array_topk},      {"searchsorted", array_searchsorted},
-      {"bincount", pl_bincount}, {0}};
+      {"bincount", pl_bincount}, {}};
   luaL_setfuncs(L, methods, 0);
 }

@@ -52,7 +52,7 @@ static int run_with_effects(lua_State *L, int options, const pl_translation *tra
 
 static int stencil(lua_State *L, bool surveys) {
   static const char *const known[] = {"border", "fill",  "radius",      "dims",
-                                      "dtype",  "float", "independent", NULL};
+                                      "dtype",  "float", "independent", nullptr};
   pl_inputs given;
   pl_request request = {.purpose = PL_FOR_STENCIL};
   int options = pl_check_inputs(L, "stencil", known, &given, &request);
@@ -72,7 +72,7 @@ static int stencil(lua_State *L, bool surveys) {
   for (int index = 1; index < options; index++) lua_pushvalue(L, index);
 
   pl_compiled compiled;
-  pl_compile(L, &request, (const char *const[]){NULL}, &compiled);
+  pl_compile(L, &request, (const char *const[]){nullptr}, &compiled);
   const pl_translation *translation = compiled.translation;
   pl_check(L, pl_stencil_shape(given.array, given.count, request.dims, translation->mixes, &shape));
   if (surveys) return pl_push_survey(L, &compiled, given.array[0]->device);
@@ -82,7 +82,7 @@ static int stencil(lua_State *L, bool surveys) {
   pl_array *results[PL_MAX_RESULTS];
   for (int i = 0; i < count; i++) results[i] = pl_push_array(L);
   pl_pace(L, device);
-  pl_bind(L, &compiled, device, NULL);
+  pl_bind(L, &compiled, device, nullptr);
   for (int i = 0; i < count; i++) {
     outlet.result = i;
     outlet.dtype = translation->result_type[i];

@@ -12,8 +12,8 @@ typedef struct {
   pl_dtype dtype;
   bool converts;        // as storing does, where a constructor would refuse
   bool single;          // floats whose type is inferred become f32
-  const int16_t *below; // how far below 1 each axis starts; NULL for plain lists
-  char *next;           // where the next element goes; NULL while only the type is being found
+  const int16_t *below; // how far below 1 each axis starts; nullptr for plain lists
+  char *next;           // where the next element goes; nullptr while only the type is being found
   lua_Integer path[PL_MAX_DIMS];
 } reader;
 
@@ -33,7 +33,7 @@ static int count_below(lua_State *L) {
 
 // The first entries give the shape, and all others must agree with it.
 static pl_shape measure(lua_State *L, int index, int16_t *below) {
-  pl_shape shape = {0};
+  pl_shape shape = {};
   for (lua_pushvalue(L, index); lua_istable(L, -1); lua_remove(L, -2)) {
     if (shape.ndim == PL_MAX_DIMS)
       pl_error(L, "values: tables are nested past the limit of %d axes", PL_MAX_DIMS);
@@ -132,7 +132,7 @@ static void read_all(lua_State *L, int index, reader *in) {
 
 static pl_array *push_table(lua_State *L, int index, reader in, int16_t *below, pl_device *device) {
   index = lua_absindex(L, index);
-  luaL_checkstack(L, 3 * PL_MAX_DIMS + NUMBERS_AT_ONCE, NULL);
+  luaL_checkstack(L, 3 * PL_MAX_DIMS + NUMBERS_AT_ONCE, nullptr);
   in.shape = measure(L, index, below);
   in.below = below;
   pl_check(L, pl_shape_check(&in.shape));
@@ -163,11 +163,11 @@ static pl_array *push_table(lua_State *L, int index, reader in, int16_t *below, 
 }
 
 pl_array *pl_push_from_table(lua_State *L, int index, pl_dtype dtype, pl_device *device) {
-  return push_table(L, index, (reader){.dtype = dtype}, NULL, device);
+  return push_table(L, index, (reader){.dtype = dtype}, nullptr, device);
 }
 
 pl_array *pl_push_converted_table(lua_State *L, int index, pl_dtype dtype, pl_device *device) {
-  return push_table(L, index, (reader){.dtype = dtype, .converts = true}, NULL, device);
+  return push_table(L, index, (reader){.dtype = dtype, .converts = true}, nullptr, device);
 }
 
 void pl_push_elements(lua_State *L, int index, bool single, int16_t below[PL_MAX_DIMS]) {
@@ -176,7 +176,7 @@ void pl_push_elements(lua_State *L, int index, bool single, int16_t below[PL_MAX
 
 void pl_push_column(lua_State *L, int index, int depth, const char *name) {
   index = lua_absindex(L, index);
-  luaL_checkstack(L, 5, NULL);
+  luaL_checkstack(L, 5, nullptr);
   if (!lua_istable(L, index)) pl_expected(L, index, "an entry", "a table");
   if (depth == 0) {
     if (lua_getfield(L, index, name) == LUA_TNIL) pl_error(L, "an entry has no field '%s'", name);

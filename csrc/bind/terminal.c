@@ -13,7 +13,7 @@ int pl_has_terminal(lua_State *L) {
 
 // With the interpreter's own line editor, if it has one, so that both prompts behave alike.
 int pl_read_line(lua_State *L) {
-  const char *prompt = isatty(STDIN_FILENO) ? luaL_checkstring(L, 1) : NULL;
+  const char *prompt = isatty(STDIN_FILENO) ? luaL_checkstring(L, 1) : nullptr;
   char *(*readline)(const char *) = dlsym(RTLD_DEFAULT, "readline");
   void (*add_history)(const char *) = dlsym(RTLD_DEFAULT, "add_history");
   pl_bytes *line = pl_push_bytes(L);

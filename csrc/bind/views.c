@@ -84,6 +84,6 @@ void pl_add_views(lua_State *L) {
                                      {"transpose", array_transpose},
                                      {"flip", array_flip},
                                      {"broadcast", array_broadcast},
-                                     {0}};
+                                     {}};
   luaL_setfuncs(L, methods, 0);
 }

@@ -1,7 +1,6 @@
 #include "compile/arena.h"
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +21,7 @@ void *pl_arena_take(pl_arena *arena, size_t bytes) {
 char *pl_arena_text(pl_arena *arena, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+  size_t size = (size_t)vsnprintf(nullptr, 0, format, arguments) + 1;
   va_end(arguments);
   char *text = pl_arena_take(arena, size);
   va_start(arguments, format);

@@ -115,7 +115,7 @@ static pl_term shape_entry(pl_translator *t, const pl_view *view, pl_term key) {
   if (!pl_as_key(t, key, &constant))
     return pl_refuse(t, "cannot compile an index into a shape that is not a constant");
   int64_t axis = constant.number.i64;
-  if (constant.text || axis < 1 || axis > guard_of(t, view)->ndim - view->axes) return (pl_term){0};
+  if (constant.text || axis < 1 || axis > guard_of(t, view)->ndim - view->axes) return (pl_term){};
   return pl_term_of(t, extent(t, view, view->axes + (int)axis - 1));
 }
 
@@ -143,7 +143,7 @@ pl_term pl_view_get(pl_translator *t, pl_term object, pl_term key) {
                   note_access(t, view, (pl_instruction){PL_OP_LOAD, type, 0, {address(t, view)}}));
 }
 
-// The element to write, or NULL after refusing.
+// The element to write, or nullptr after refusing.
 static const pl_view *target(pl_translator *t, const pl_view *view, pl_term key) {
   const char *name = pl_name_of(t, view->capture);
   if (is_table(t, view))
@@ -151,7 +151,7 @@ static const pl_view *target(pl_translator *t, const pl_view *view, pl_term key)
   view = follow_key(t, view, key);
   if (view->axes < guard_of(t, view)->ndim)
     pl_refuse(t, "cannot compile a write to a whole row of %s: index it down to an element", name);
-  return pl_may_act(t) ? view : NULL;
+  return pl_may_act(t) ? view : nullptr;
 }
 
 void pl_view_put(pl_translator *t, const pl_view *view, pl_term key, pl_term term) {

@@ -40,7 +40,7 @@ static int read_count(reader *in) {
 
 static const char *read_string(reader *in) {
   int size = read_count(in);
-  if (size == 0) return NULL;
+  if (size == 0) return nullptr;
   const char *text = take(in, (size_t)size - 1);
   return in->cut_off ? "" : pl_arena_text(in->arena, "%.*s", size - 1, text);
 }
@@ -84,15 +84,15 @@ static pl_literal read_literal(reader *in) {
   enum { BOOLEAN = 1, NUMBER = 3, STRING = 4, VARIANT = 16 };
   int tag = read_byte(in);
   switch (tag % VARIANT) {
-  case BOOLEAN: return (pl_literal){PL_IS_BOOLEAN, {tag > VARIANT}, NULL};
+  case BOOLEAN: return (pl_literal){PL_IS_BOOLEAN, {tag > VARIANT}, nullptr};
   case NUMBER:
     return (pl_literal){tag > VARIANT ? PL_IS_FLOAT : PL_IS_INTEGER,
-                        pl_scalar_load(take(in, 8), PL_U64), NULL};
+                        pl_scalar_load(take(in, 8), PL_U64), nullptr};
   case STRING: {
     reader ahead = *in;
     return (pl_literal){PL_IS_STRING, {read_count(&ahead) - 1}, read_string(in)};
   }
-  default: return (pl_literal){PL_IS_NIL, {0}, NULL};
+  default: return (pl_literal){PL_IS_NIL, {0}, nullptr};
   }
 }
 
@@ -149,10 +149,10 @@ static void read_function(reader *in, pl_prototype *out, const char *file) {
 const pl_prototype *pl_decode(pl_arena *arena, const char *bytes, size_t size) {
   // The version and format; a test of line endings; the sizes of an instruction and of numbers.
   static const char header[] = "\x1bLua\x54\0\x19\x93\r\n\x1a\n\4\10\10";
-  if (size <= PL_BYTECODE_HEADER || memcmp(bytes, header, sizeof header - 1) != 0) return NULL;
+  if (size <= PL_BYTECODE_HEADER || memcmp(bytes, header, sizeof header - 1) != 0) return nullptr;
   const unsigned char *start = (const unsigned char *)bytes + PL_BYTECODE_HEADER;
   reader in = {arena, start, start, (const unsigned char *)bytes + size, false};
   pl_prototype *function = PL_TAKE(arena, pl_prototype, 1);
   read_function(&in, function, "?");
-  return in.cut_off ? NULL : function;
+  return in.cut_off ? nullptr : function;
 }

@@ -58,5 +58,5 @@ typedef struct pl_prototype {
 // It ends with the outermost function's count of upvalues.
 enum { PL_BYTECODE_HEADER = 32 };
 
-// NULL if the bytes are not this version's bytecode.
+// nullptr if the bytes are not this version's bytecode.
 const pl_prototype *pl_decode(pl_arena *arena, const char *bytes, size_t size);

@@ -80,7 +80,7 @@ pl_term pl_term_of_capture(pl_translator *t, int capture) {
 
 const pl_closure *pl_closure_of(pl_translator *t, pl_term term) {
   if (term.species == V_CLOSURE) return term.object;
-  if (term.species != V_CAPTURED || t->found[term.id].guard.sort != PL_IS_FUNCTION) return NULL;
+  if (term.species != V_CAPTURED || t->found[term.id].guard.sort != PL_IS_FUNCTION) return nullptr;
   if (t->closure_of[term.id]) return t->closure_of[term.id];
   const pl_found *found = &t->found[term.id];
   pl_arena *arena = &t->body->lasting;
@@ -91,7 +91,7 @@ const pl_closure *pl_closure_of(pl_translator *t, pl_term term) {
   closure->prototype = prototype;
   closure->identity = found->identity;
   for (int i = 0; i < prototype->upvalues; i++)
-    closure->upvalue[i] = (pl_reference){NULL, term.id, i};
+    closure->upvalue[i] = (pl_reference){nullptr, term.id, i};
   return t->closure_of[term.id] = closure;
 }
 
@@ -122,7 +122,7 @@ pl_term pl_elements_of(pl_translator *t, int table) {
   int elements = table < 0 ? table
                            : pl_capture_step(t, (pl_capture){PL_FROM_ELEMENTS, table,
                                                              t->real == PL_F32, .name = ""});
-  return elements < 0 ? (pl_term){0} : pl_whole_array(t, elements);
+  return elements < 0 ? (pl_term){} : pl_whole_array(t, elements);
 }
 
 static const pl_table *local_table(pl_translator *t, pl_term term) {

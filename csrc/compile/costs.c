@@ -66,7 +66,7 @@ static double most_jumps(const pl_fitting *fitting, loop_head *head, pl_value po
 
 void pl_find_costs(pl_fitting *fitting) {
   pl_arena *arena = &fitting->arena;
-  work *before = PL_TAKE(arena, work, fitting->count), now = {0};
+  work *before = PL_TAKE(arena, work, fitting->count), now = {};
   loop_head *head = PL_TAKE(arena, loop_head, fitting->translation->body->ir.labels);
   pl_value *open = PL_TAKE(arena, pl_value, fitting->count);
   fitting->is_uneven = false;

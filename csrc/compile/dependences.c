@@ -4,7 +4,7 @@
 
 // `a[k] = a[k] op x`, where nothing else uses the value that was read.
 typedef struct {
-  const pl_access *load, *store; // NULL if the access is no part of one
+  const pl_access *load, *store; // nullptr if the access is no part of one
   pl_op op;
   pl_value operand;
   bool negated, is_needed;
@@ -70,7 +70,7 @@ static void find_update(checker *self, const pl_access *store) {
         code[load->at].operand[0] != code[store->at].operand[0] ||
         !is_undisturbed(self, load, store))
       continue;
-    update found = {0};
+    update found = {};
     if (is_summand(self, load->at, result))
       found = (update){load, store, PL_OP_ADD, result, .is_nested = true};
     for (int side = 0; side < 2 - subtracts; side++)

@@ -10,7 +10,7 @@ const char *pl_line(pl_translator *t, int level) {
   const pl_frame *frame = t->now.frame;
   while (--level > 0 && frame && frame->caller) frame = frame->caller;
   if (!frame) {
-    const pl_prototype *whole = t->closure_of[0] ? t->closure_of[0]->prototype : NULL;
+    const pl_prototype *whole = t->closure_of[0] ? t->closure_of[0]->prototype : nullptr;
     return whole ? PL_TEXT(t, "%s:%d", whole->file, whole->line) : "?";
   }
   const pl_prototype *function = frame->closure->prototype;
@@ -31,7 +31,7 @@ pl_term pl_refuse(pl_translator *t, const char *format, ...) {
   va_start(arguments, format);
   if (t->now.path.block && !t->now.error) note_error(t, format, arguments);
   va_end(arguments);
-  t->now.path.block = NULL;
+  t->now.path.block = nullptr;
   return pl_term_of(t, pl_integer(t, 1));
 }
 
@@ -97,7 +97,7 @@ pl_value pl_put(pl_translator *t, pl_instruction instruction) {
   // A check is repeated whatever it would say.
   pl_instruction essence =
       op == PL_OP_CHECK ? (pl_instruction){op, .operand = {instruction.operand[0]}} : instruction;
-  pl_key key = {0};
+  pl_key key = {};
   pl_key_add(&key, &essence, sizeof essence);
   int epoch = op == PL_OP_LOAD ? t->now.epoch : 0;
   known **bucket = &t->now.known[key.low % PL_BUCKETS];

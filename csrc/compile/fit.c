@@ -132,8 +132,8 @@ static pl_status make_routine(pl_fitting *fitting, pl_routine **out) {
                           .watch = fitting->call->watch,
                           .message_count = body->message_count};
   if (body->message_bytes) memcpy(routine->messages, body->messages, (size_t)body->message_bytes);
-  fitting->arena = (pl_arena){0};
-  fitting->systems = NULL;
+  fitting->arena = (pl_arena){};
+  fitting->systems = nullptr;
   pl_status status = analyse_and_write(fitting, routine);
   pl_arena_release(&fitting->arena);
   if (status != PL_OK) pl_routine_release(routine);

@@ -6,7 +6,7 @@
 static const char doing[] = "pass to a maths function";
 
 static pl_term on_reals(pl_translator *t, pl_op op, const pl_term *values) {
-  pl_value operands[3] = {0};
+  pl_value operands[3] = {};
   for (int i = 0; i < pl_ops[op].arity; i++) operands[i] = pl_as_real(t, values[i], doing);
   return pl_term_of(t, pl_operate(t, op, operands));
 }
@@ -85,7 +85,7 @@ static pl_term to_integer(pl_translator *t, pl_term term) {
 }
 
 static pl_term number_type(pl_translator *t, pl_term term) {
-  if (!pl_is_number(term)) return pl_usable(t, term) ? (pl_term){0} : term;
+  if (!pl_is_number(term)) return pl_usable(t, term) ? (pl_term){} : term;
   term.carried = 0;
   pl_as_number(t, term, "take the math.type of");
   return pl_literal_text(t, term.species == V_INTEGER ? "integer" : "float");
@@ -131,8 +131,8 @@ static pl_term draw(pl_translator *t, const pl_term *values, int count) {
     return pl_term_of(t, OPERATE(t, MUL, top, pl_real(t, ldexp(1, -digits))));
   }
   pl_value one = pl_integer(t, 1), zero = pl_integer(t, 0);
-  pl_value low = count == 2 ? pl_as_whole(t, values[0], doing, NULL) : one;
-  pl_value high = pl_as_whole(t, values[count - 1], doing, NULL);
+  pl_value low = count == 2 ? pl_as_whole(t, values[0], doing, nullptr) : one;
+  pl_value high = pl_as_whole(t, values[count - 1], doing, nullptr);
   if (count == 1 && high == zero) return pl_term_of(t, bits);
   pl_require(t, OPERATE(t, LE, low, high),
              PL_TEXT(t, "bad argument #%d to 'random' (interval is empty)", count), 0, 0);
@@ -190,7 +190,8 @@ int pl_call_maths(pl_translator *t, int builtin, pl_term values[PL_MAX_VALUES], 
   case PL_BUILTIN_TOINTEGER: *result = to_integer(t, first); break;
   case PL_BUILTIN_NUMBER_TYPE: *result = number_type(t, first); break;
   case PL_BUILTIN_ULT: {
-    pl_value a = pl_as_whole(t, first, doing, NULL), b = pl_as_whole(t, values[1], doing, NULL);
+    pl_value a = pl_as_whole(t, first, doing, nullptr),
+             b = pl_as_whole(t, values[1], doing, nullptr);
     *result = pl_term_of(t, OPERATE(t, BELOW, a, b));
     break;
   }

@@ -58,7 +58,7 @@ pl_term pl_read_variable(pl_translator *t, int capture) {
   return term.carried && t->outer[outer].role != REDUCED ? pl_race(t, outer) : term;
 }
 
-static _Noreturn void add_outer(pl_translator *t, int capture) {
+[[noreturn]] static void add_outer(pl_translator *t, int capture) {
   if (t->outers == PL_COUNT(t->outer))
     pl_refuse_now(t, "cannot compile a function that writes more than %d outer variables",
                   t->outers);
@@ -182,8 +182,8 @@ typedef struct {
 } outcome;
 
 static outcome outcome_of(const pl_jump *paths, int cell) {
-  outcome result = {0};
-  const pl_term *first = NULL;
+  outcome result = {};
+  const pl_term *first = nullptr;
   int index = 0;
   for (const pl_jump *one = paths; one; one = one->next) {
     const pl_term *term = &one->path.cell[cell];
@@ -334,7 +334,7 @@ static pl_value other_wins(pl_translator *t, int outer, pl_op op, const pair *fi
 static void emit_merge(pl_translator *t, const pl_term *final) {
   pl_ir *tail = &t->body->tail;
   pl_ir_function(tail, PL_MERGE);
-  pair field[PL_MAX_FIELDS] = {0};
+  pair field[PL_MAX_FIELDS] = {};
   for (int i = 0; i < 2 * t->outers; i++) {
     pl_dtype type = i == when_cell(i / 2) ? PL_I64 : pl_dtype_of(t, t->outer[i / 2].species);
     field[i].own = pl_ir_read(tail, PL_OP_FIELD, type, i);
@@ -358,7 +358,7 @@ static void emit_merge(pl_translator *t, const pl_term *final) {
 }
 
 void pl_finish_outers(pl_translator *t) {
-  pl_term final[PL_COUNT(t->outer)] = {0};
+  pl_term final[PL_COUNT(t->outer)] = {};
   for (int i = 0; t->now.path.block && i < t->outers; i++) {
     const pl_outer *own = &t->outer[i];
     pl_term *term = &final[i];

@@ -144,7 +144,7 @@ static void state_surroundings(problem *self, const pl_access *access) {
   const pl_view *view = access->view;
   for (int axis = 0; axis < view->axes; axis++) {
     int64_t extent = fitting->call->found[view->capture].layout->shape.extent[axis];
-    state_with(self, (sum){0}, view->index[axis], 1, PL_NOT_NEGATIVE);
+    state_with(self, (sum){}, view->index[axis], 1, PL_NOT_NEGATIVE);
     state_with(self, (sum){.constant = extent - 1}, view->index[axis], -1, PL_NOT_NEGATIVE);
   }
   pl_relation test;
@@ -190,7 +190,7 @@ bool pl_may_collide(pl_fitting *fitting, const pl_access *a, const pl_access *b)
 
   // The counters come first, so that they are sure to get unknowns.
   int axes = 0;
-  sum apart[PL_MAX_LOOP_AXES] = {0};
+  sum apart[PL_MAX_LOOP_AXES] = {};
   for (pl_value at = 1; at < fitting->count; at++) {
     if (fitting->code[at].op != PL_OP_INPUT) continue;
     for (self.side = 0; self.side < 2; self.side++)

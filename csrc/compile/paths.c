@@ -68,7 +68,7 @@ static pl_term likeness(const pl_translator *t, pl_term term) {
   if (pl_is_nil_or_false(t, term)) return (pl_term){V_NIL, OR_FALSE, .id = 0};
   if (term.species == V_UNUSABLE) return term;
   return (pl_term){term.species, term.otherwise, term.carried, term.applied,
-                   .object = term.species == V_TABLE ? term.object : NULL};
+                   .object = term.species == V_TABLE ? term.object : nullptr};
 }
 
 static pl_term unusable(const char *reason) { return (pl_term){V_UNUSABLE, .object = reason}; }
@@ -189,7 +189,7 @@ static void replace_tables(pl_translator *t, pl_jump *paths) {
     const pl_jump *with_table = paths;
     while (with_table && with_table->path.cell[cell].species != V_TABLE)
       with_table = with_table->next;
-    pl_table *stand_in = with_table ? pl_new_stand_in(t, site_of_meeting(t, cell)) : NULL;
+    pl_table *stand_in = with_table ? pl_new_stand_in(t, site_of_meeting(t, cell)) : nullptr;
     for (pl_jump *one = paths; stand_in && one; one = one->next)
       pl_stand_in(t, stand_in, one->path.cell, cell, one->path.cell);
   }
@@ -197,7 +197,7 @@ static void replace_tables(pl_translator *t, pl_jump *paths) {
 
 // Fills `it` and returns true if the paths differ in the cell.
 static bool compare_paths(pl_translator *t, pl_jump *paths, int cell, meeting *it) {
-  pl_term carried = {0};
+  pl_term carried = {};
   bool differs = false;
   for (pl_jump *one = paths; one; one = one->next) {
     differs |= !same_term(one->path.cell[cell], paths->path.cell[cell]);
@@ -242,7 +242,7 @@ static void join(pl_translator *t, pl_jump *paths) {
   for (const pl_jump *one = paths; one; one = one->next)
     common = last_in_common(common, one->path.block);
 
-  meeting *meetings = NULL, it;
+  meeting *meetings = nullptr, it;
   int count = 0;
   bool has_variables = false;
   t->now.path.block = common;
@@ -307,7 +307,7 @@ static bool learn(pl_translator *t, const pl_loop *loop, int cell, pl_term old) 
 static void go_round(pl_translator *t, const pl_loop *loop) {
   if (!pl_may_act(t)) return;
   // The path may go on past the jump back, with the tables that it had.
-  const pl_term *before = loop->stand_ins ? copy_cells(t) : NULL;
+  const pl_term *before = loop->stand_ins ? copy_cells(t) : nullptr;
   for (int i = 0; i < loop->stand_ins; i++)
     pl_stand_in(t, loop->stand_in[i].table, t->now.path.cell, loop->stand_in[i].cell, before);
   bool learned = false;
@@ -401,7 +401,7 @@ void pl_go_to(pl_translator *t, int pc) {
     PUT(t, JUMP, PL_BOOL, label, 0);
     wait_at(t, pc, label);
   }
-  t->now.path.block = NULL;
+  t->now.path.block = nullptr;
 }
 
 // Takes one side of a test, on which the tested register is known better.

@@ -81,7 +81,7 @@ static void deliver(pl_translator *t, int first, int wanted, const pl_term *valu
                   PL_SPARE_REGISTERS);
   if (wanted < 0) t->now.frame->top = first + count;
   for (int i = 0; i < (wanted < 0 ? count : wanted); i++)
-    *pl_register(t, first + i) = i < count ? values[i] : (pl_term){0};
+    *pl_register(t, first + i) = i < count ? values[i] : (pl_term){};
 }
 
 // A count of 0 in the bytecode means up to the top.
@@ -90,7 +90,7 @@ static int count_from(const pl_translator *t, int first, int count_plus_one) {
 }
 
 static void call(pl_translator *t, int index, int arguments_plus_one, int wanted) {
-  pl_term values[PL_MAX_VALUES] = {0};
+  pl_term values[PL_MAX_VALUES] = {};
   int count = count_from(t, index + 1, arguments_plus_one);
   memcpy(values, pl_register(t, index + 1), (size_t)count * sizeof *values);
   count = pl_call_term(t, *pl_register(t, index), values, count);
@@ -161,8 +161,8 @@ static void unroll_for(pl_translator *t, const pl_bytecode *code, const pl_round
     run_until(t, last);
     pl_arrive(t);
     for (int pc = first; pc <= last; pc++) {
-      frame->jumps[pc] = NULL;
-      frame->loop[2 * (size_t)pc] = frame->loop[2 * pc + 1] = NULL;
+      frame->jumps[pc] = nullptr;
+      frame->loop[2 * (size_t)pc] = frame->loop[2 * pc + 1] = nullptr;
     }
     frame->float_loop = -1;
   }
@@ -329,7 +329,7 @@ static void run_instruction(pl_translator *t, const pl_bytecode *code) {
     *a = pl_term_of(t, pl_truth(t, code->op == OP_LOADTRUE));
     if (code->op == OP_LFALSESKIP) pl_go_to(t, frame->pc + 2);
     break;
-  case OP_LOADNIL: deliver(t, code->a, code->b + 1, NULL, 0); break;
+  case OP_LOADNIL: deliver(t, code->a, code->b + 1, nullptr, 0); break;
   case OP_GETUPVAL: *a = get_upvalue(t, code->b); break;
   case OP_SETUPVAL: set_upvalue(t, code->b, *a); break;
   case OP_NEWTABLE: *a = pl_new_table(t); break;
@@ -377,7 +377,7 @@ static void run_until(pl_translator *t, int end) {
     const pl_bytecode *code = &frame->closure->prototype->code[frame->pc];
     pl_arrive(t);
     if (t->now.path.block && (code->starts_loop || frame->float_loop == frame->pc))
-      pl_open_loop(t, frame->pc, NULL);
+      pl_open_loop(t, frame->pc, nullptr);
     if (code->op == OP_FORLOOP && pl_in_for(t, code->wide - 1))
       pl_close_for(t, code->wide - 1);
     else if (t->now.path.block)
@@ -418,7 +418,7 @@ int pl_call_term(pl_translator *t, pl_term callee, pl_term values[PL_MAX_VALUES]
   for (int cell = frame.base; cell < t->now.cells; cell++) {
     int index = cell - frame.base;
     t->site_of[cell] = frame.site + (uint64_t)index;
-    t->now.path.cell[cell] = index < prototype->parameters ? values[index] : (pl_term){0};
+    t->now.path.cell[cell] = index < prototype->parameters ? values[index] : (pl_term){};
   }
   t->now.frame = &frame;
   run_until(t, prototype->count);

@@ -83,8 +83,8 @@ static void reduce_equation(pl_system *system, int index) {
 static int choose_unknown(const pl_system *system) {
   int best = -1, lowest = 0;
   for (int k = 0; k < system->unknowns; k++) {
-    int count[2] = {0};
-    bool steep[2] = {0};
+    int count[2] = {};
+    bool steep[2] = {};
     for (int i = 0; i < system->count; i++) {
       int64_t factor = system->condition[i].factor[k];
       count[factor > 0] += factor != 0;

@@ -1,7 +1,6 @@
 // Decides whether linear conditions on integers can all hold.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum { PL_MAX_UNKNOWNS = 48, PL_MAX_CONDITIONS = 256 };

@@ -91,7 +91,7 @@ static pl_dtype integer_type(const pl_fact *fact) {
 
 static pl_value write_operation(writer *self, const pl_instruction *it, const pl_fact *fact) {
   if (it->op == PL_OP_EXCESS && fact->plain) return pl_ir_number(self->ir, PL_I64, 0);
-  pl_value operands[3] = {0};
+  pl_value operands[3] = {};
   for (int i = 0; i < pl_ir_arity(it); i++) {
     pl_dtype type = self->fitting->code[it->operand[i]].type;
     operands[i] = use(self, it->operand[i], type == PL_I64 ? integer_type(fact) : type);
@@ -116,12 +116,12 @@ static pl_value write_counted_for(writer *self, const pl_instruction *it) {
   return PL_EMIT(ir, ADD, first, PL_EMIT(ir, MUL, PL_FORM(ir, CONVERT, PL_I64, 0, round), step));
 }
 
-// The tally of the array that an ARRAY, or an ADDRESS in it, stands for; or NULL.
+// The tally of the array that an ARRAY, or an ADDRESS in it, stands for; or nullptr.
 static const pl_tally *tally_of(const writer *self, const pl_instruction *it) {
   if (it->op == PL_OP_ADDRESS) it = &self->fitting->code[it->operand[0]];
   for (int i = 0; it->op == PL_OP_ARRAY && i < self->routine->tallies; i++)
     if (self->routine->tally[i].scalar == it->number) return &self->routine->tally[i];
-  return NULL;
+  return nullptr;
 }
 
 static pl_value write_own_copy(writer *self, const pl_tally *tally) {

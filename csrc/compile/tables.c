@@ -25,7 +25,7 @@ static pl_table *make_table(pl_translator *t, pl_lesson *lesson) {
   t->now.newest_table = table;
   for (int key = 0; key < lesson->keys; key++)
     *PL_PUSH(&t->body->arena, table->cell, table->cells) =
-        pl_new_cell(t, site_of_key(table, key), (pl_term){0});
+        pl_new_cell(t, site_of_key(table, key), (pl_term){});
   if (lesson->learned) {
     table->list = PUT(t, LOCAL, pl_dtype_of(t, lesson->like.species), 0, 0);
     table->length = PUT(t, VARIABLE, PL_I64, 0, 0);
@@ -72,9 +72,9 @@ pl_term pl_table_get(pl_translator *t, const pl_table *table, pl_term key) {
   pl_literal field;
   if (!is_for_list(t, table, key, &field)) {
     int found = find_key(table, &field);
-    return found < 0 ? (pl_term){0} : t->now.path.cell[table->cell[found]];
+    return found < 0 ? (pl_term){} : t->now.path.cell[table->cell[found]];
   }
-  pl_value index = pl_as_whole(t, key, "index a table with", NULL);
+  pl_value index = pl_as_whole(t, key, "index a table with", nullptr);
   if (table->lesson->like.species == V_NIL)
     return pl_refuse(t, "cannot compile a read of a list that nothing fills");
   pl_value at = entry(t, table, index, PUT(t, GET, PL_I64, 0, table->length),
@@ -90,7 +90,7 @@ static int cell_for(pl_translator *t, pl_table *table, const pl_literal *field) 
   if (key->text) key->text = pl_arena_text(&t->body->lasting, "%s", key->text);
   // A loop that has begun since the table was made must know of the field from its start.
   if (t->now.loops != table->loops) pl_start_over(t);
-  int cell = pl_new_cell(t, site_of_key(table, table->cells), (pl_term){0});
+  int cell = pl_new_cell(t, site_of_key(table, table->cells), (pl_term){});
   return *PL_PUSH(&t->body->arena, table->cell, table->cells) = cell;
 }
 
@@ -117,7 +117,7 @@ void pl_table_set(pl_translator *t, const pl_table *table, pl_term key, pl_term 
     set_field(t, (pl_table *)table, &field, term);
     return;
   }
-  pl_value index = pl_as_whole(t, key, "index a table with", NULL);
+  pl_value index = pl_as_whole(t, key, "index a table with", nullptr);
   uint8_t *species = &table->lesson->like.species;
   bool fits_in = pl_is_number(term) ? *species != V_BOOLEAN
                                     : term.species == V_BOOLEAN && *species <= V_BOOLEAN;
@@ -147,7 +147,7 @@ void pl_table_set(pl_translator *t, const pl_table *table, pl_term key, pl_term 
 
 pl_term pl_table_length(pl_translator *t, const pl_table *table) {
   if (table->list) return pl_term_of(t, PUT(t, GET, PL_I64, 0, table->length));
-  pl_literal key = {PL_IS_INTEGER, {1}, NULL};
+  pl_literal key = {PL_IS_INTEGER, {1}, nullptr};
   for (int found; (found = find_key(table, &key)) >= 0; key.number.i64++) {
     pl_term term = t->now.path.cell[table->cell[found]];
     if (term.species == V_NIL || (term.species == V_UNUSABLE && !pl_usable(t, term))) break;
@@ -181,20 +181,20 @@ void pl_want_stand_in(pl_translator *t, pl_term unusable) {
 }
 
 pl_table *pl_new_stand_in(pl_translator *t, uint64_t site) {
-  pl_lesson *lesson = t->offers ? pl_lesson_at(t, site) : NULL;
-  return lesson && lesson->wanted && !lesson->learned ? make_table(t, lesson) : NULL;
+  pl_lesson *lesson = t->offers ? pl_lesson_at(t, site) : nullptr;
+  return lesson && lesson->wanted && !lesson->learned ? make_table(t, lesson) : nullptr;
 }
 
 void pl_stand_in(pl_translator *t, pl_table *stand_in, pl_term *cells, int cell,
                  const pl_term *from) {
   pl_term term = cells[cell];
-  pl_table *original = term.species == V_TABLE ? (pl_table *)term.object : NULL;
+  pl_table *original = term.species == V_TABLE ? (pl_table *)term.object : nullptr;
   if (original ? original->list : !pl_is_nil_or_false(t, term)) return;
   int otherwise = original ? term.otherwise : term.species == V_NIL ? OR_NIL : OR_FALSE;
   cells[cell] =
       (pl_term){V_TABLE, otherwise, .present = original ? term.present : pl_truth(t, false),
                 .object = stand_in};
-  for (int i = 0; i < stand_in->cells; i++) cells[stand_in->cell[i]] = (pl_term){0};
+  for (int i = 0; i < stand_in->cells; i++) cells[stand_in->cell[i]] = (pl_term){};
   if (!original) return;
   for (int i = 0; i < original->cells; i++)
     cells[cell_for(t, stand_in, &original->lesson->key[i])] = from[original->cell[i]];

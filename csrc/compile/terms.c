@@ -23,7 +23,7 @@ pl_term pl_term_of_literal(pl_translator *t, const pl_literal *literal) {
     if (strlen(literal->text) < literal->number.u64)
       return pl_refuse(t, "cannot compile a string with a zero byte in it");
     return pl_literal_text(t, literal->text);
-  default: return (pl_term){0};
+  default: return (pl_term){};
   }
 }
 
@@ -72,7 +72,7 @@ pl_term pl_misuse(pl_translator *t, pl_term term, const char *doing) {
   if (term.species == V_INPUT)
     return pl_refuse(t, "attempt to %s a stencil's input: call it with offsets, as in p(0, 0)",
                      doing);
-  const pl_guard *guard = term.species == V_CAPTURED ? &t->found[term.id].guard : NULL;
+  const pl_guard *guard = term.species == V_CAPTURED ? &t->found[term.id].guard : nullptr;
   if (guard && guard->sort == PL_IS_OTHER && guard->flag)
     return pl_refuse(t,
                      "compiled code reaches only ordinary arrays, and %s is of another kind; for "
@@ -151,8 +151,8 @@ pl_term pl_arithmetic(pl_translator *t, pl_op op, pl_term a, pl_term b) {
   if (a.carried || b.carried) return pl_accumulate(t, op, a, b);
   pl_value x, y;
   if (!pl_ops[op].for_floats) {
-    x = pl_as_whole(t, a, "perform bitwise operation on", NULL);
-    y = pl_as_whole(t, b, "perform bitwise operation on", NULL);
+    x = pl_as_whole(t, a, "perform bitwise operation on", nullptr);
+    y = pl_as_whole(t, b, "perform bitwise operation on", nullptr);
   } else if (a.species == V_FLOAT || b.species == V_FLOAT || !pl_ops[op].for_integers) {
     x = pl_as_real(t, a, "perform arithmetic on");
     y = pl_as_real(t, b, "perform arithmetic on");

@@ -16,7 +16,7 @@ pl_term pl_literal_text(pl_translator *t, const char *text) {
 
 const char *pl_plain_text(pl_translator *t, pl_term term) {
   const pl_text *text = term.object;
-  if (term.species != V_TEXT || text->count > 0) return NULL;
+  if (term.species != V_TEXT || text->count > 0) return nullptr;
   char *plain = PL_TEXT(t, "%s", text->format), *to = plain;
   for (const char *at = text->format; *at; at += *at == '%' ? 2 : 1) *to++ = *at;
   *to = '\0';
@@ -88,7 +88,7 @@ pl_term pl_format(pl_translator *t, const pl_term *arguments, int count) {
     if (plain == 0) {
       int length = options_length(++format);
       const char *conversion =
-          length < 0 || !format[length] ? NULL : strchr("dioxXcfFeEgGaAs", format[length]);
+          length < 0 || !format[length] ? nullptr : strchr("dioxXcfFeEgGaAs", format[length]);
       if (!conversion)
         return pl_refuse(t, "cannot compile the conversion '%%%.8s' of string.format", format);
       if (next >= count) return pl_refuse(t, "bad argument #%d to 'format' (no value)", next + 1);
@@ -96,7 +96,7 @@ pl_term pl_format(pl_translator *t, const pl_term *arguments, int count) {
       pl_term given = arguments[next++];
       part = *conversion == 's' ? convert(t, given, PL_TEXT(t, "%.*s", length, format))
              : strchr("dioxXc", *conversion)
-                 ? text_of(t, whole_conversion, pl_as_whole(t, given, "format", NULL))
+                 ? text_of(t, whole_conversion, pl_as_whole(t, given, "format", nullptr))
                  : text_of(t, whole_conversion, pl_as_real(t, given, "format"));
       format += length + 1;
     }
@@ -110,7 +110,7 @@ void pl_speak(pl_translator *t, pl_op op, int level, pl_term term) {
   if (!pl_may_act(t)) return;
   for (int i = 0; i < text->count; i++) PUT(t, NOTE, PL_BOOL, i, text->note[i]);
   pl_put(t, (pl_instruction){op, PL_BOOL, pl_add_message(t, level, text->format), {0}});
-  if (op == PL_OP_FAIL) t->now.path.block = NULL;
+  if (op == PL_OP_FAIL) t->now.path.block = nullptr;
 }
 
 pl_term pl_fail_here(pl_translator *t, const char *text) {

@@ -112,7 +112,7 @@ static void attempt(pl_translator *t) {
   t->now.captures_before = t->out->captures;
 
   for (int i = 0; i <= t->out->request.arguments; i++) argument(t, i);
-  pl_term function = pl_term_of_capture(t, 0), values[PL_MAX_VALUES] = {0};
+  pl_term function = pl_term_of_capture(t, 0), values[PL_MAX_VALUES] = {};
   pl_closure_of(t, function);
   PUT(t, FUNCTION, PL_BOOL, t->outers ? PL_STEP : PL_ELEMENT, 0);
   pl_declare_outers(t);
@@ -180,7 +180,7 @@ static pl_status translate(pl_translator *t) {
     t->unrolls = false;
     memset(t->lessons, 0, sizeof t->lessons);
     t->attempts = t->offers = 0;
-    t->offer = NULL;
+    t->offer = nullptr;
     pl_start_over(t);
   }
   pl_set_message("%s", t->now.error);
@@ -191,7 +191,7 @@ pl_status pl_translate(pl_translation *out, const pl_request *request, const cha
                        const pl_environment *environment) {
   out->request = *request;
   pl_program_body *body = out->body = calloc(1, sizeof *body);
-  pl_translator *t = body ? body->translator = calloc(1, sizeof *t) : NULL;
+  pl_translator *t = body ? body->translator = calloc(1, sizeof *t) : nullptr;
   if (!t) return pl_out_of_memory();
   t->out = out;
   t->body = body;
@@ -202,7 +202,7 @@ pl_status pl_translate(pl_translation *out, const pl_request *request, const cha
   body->arena.escape = body->lasting.escape = &t->escape;
   pl_status status = translate(t);
   free(t);
-  body->translator = NULL;
+  body->translator = nullptr;
   return status;
 }
 
@@ -216,5 +216,5 @@ void pl_translation_release(pl_translation *translation) {
   pl_arena_release(&body->lasting);
   free(body->translator);
   free(body);
-  translation->body = NULL;
+  translation->body = nullptr;
 }

@@ -47,7 +47,7 @@ typedef enum { NO_SIDE, TRUE_SIDE, FALSE_SIDE, EITHER_SIDE } pl_side;
 // Cells hold what can change: first outer variables and local tables' fields, then registers.
 typedef struct {
   pl_term *cell;
-  const pl_block *block; // NULL where no path comes
+  const pl_block *block; // nullptr where no path comes
   pl_side side;
 } pl_path;
 
@@ -127,7 +127,7 @@ typedef struct pl_lesson {
 
 // The nest of loops that is being unrolled.
 typedef struct {
-  pl_lesson *outermost; // NULL if there is none; `learned` once that loop must stay rolled
+  pl_lesson *outermost; // nullptr if there is none; `learned` once that loop must stay rolled
   int rounds;
 } pl_unrolling;
 
@@ -179,8 +179,8 @@ typedef struct {
 
 // Ends this path with an error at the current line. Returns a harmless value to go on with.
 pl_term pl_refuse(pl_translator *t, const char *format, ...) PL_PRINTF(2);
-_Noreturn void pl_refuse_now(pl_translator *t, const char *format, ...) PL_PRINTF(2);
-_Noreturn void pl_start_over(pl_translator *t);
+[[noreturn]] void pl_refuse_now(pl_translator *t, const char *format, ...) PL_PRINTF(2);
+[[noreturn]] void pl_start_over(pl_translator *t);
 enum { PL_ESCAPE_AGAIN = PL_ESCAPE_NO_MEMORY + 1, PL_ESCAPE_REFUSED };
 pl_lesson *pl_lesson_at(pl_translator *t, uint64_t site);
 uint64_t pl_site_in(uint64_t site, uint64_t part);
@@ -325,7 +325,7 @@ pl_term pl_table_length(pl_translator *t, const pl_table *table);
 int pl_offer_stand_in(pl_translator *t, uint64_t site);
 // Starts over, unless the term's offer has been taken already.
 void pl_want_stand_in(pl_translator *t, pl_term unusable);
-// NULL if none is wanted at the site.
+// nullptr if none is wanted at the site.
 pl_table *pl_new_stand_in(pl_translator *t, uint64_t site);
 // Puts it in the place of `cells[cell]` if it can, with the fields that this table has in `from`.
 void pl_stand_in(pl_translator *t, pl_table *stand_in, pl_term *cells, int cell,
@@ -334,7 +334,7 @@ void pl_stand_in(pl_translator *t, pl_table *stand_in, pl_term *cells, int cell,
 // ---- text.c
 
 pl_term pl_literal_text(pl_translator *t, const char *text);
-// The string, if the term is one that holds no number; else NULL.
+// The string, if the term is one that holds no number; else nullptr.
 const char *pl_plain_text(pl_translator *t, pl_term term);
 pl_term pl_to_text(pl_translator *t, pl_term term);
 pl_term pl_concatenate(pl_translator *t, pl_term a, pl_term b);

@@ -28,7 +28,7 @@ static bool apply(pl_op op, double a, double b, double *result) {
 // holds from now on only while those numbers stay the same.
 static bool evaluate(pl_translator *t, pl_value value, bool pins, int depth, double *number) {
   const pl_instruction *it = &t->body->ir.code[value];
-  double operand[3] = {0};
+  double operand[3] = {};
   if (it->op == PL_OP_SCALAR) {
     const pl_source *source = &t->body->source[it->number];
     if (source->part != PL_ITS_NUMBER) return false;
@@ -53,7 +53,7 @@ static pl_lesson *lesson_of_loop(pl_translator *t) {
   return pl_lesson_at(t, pl_site_in((uintptr_t)frame->closure->prototype, (uint64_t)frame->pc));
 }
 
-_Noreturn static void keep_outermost_rolled(pl_translator *t) {
+[[noreturn]] static void keep_outermost_rolled(pl_translator *t) {
   t->now.unrolling.outermost->learned = true;
   pl_start_over(t);
 }

@@ -61,7 +61,7 @@ static bool read_entry(const char *path, pl_key key, pl_bytes *output) {
     output->size -= sizeof key;
     pl_key expected = checksum(key, output);
     if (memcmp(output->data + output->size, &expected, sizeof expected) == 0) {
-      utimensat(AT_FDCWD, path, NULL, 0); // marks it as recently used
+      utimensat(AT_FDCWD, path, nullptr, 0); // marks it as recently used
       return true;
     }
   }
@@ -114,7 +114,7 @@ pl_status pl_cache_binary(pl_key key, pl_compiler *compile, void *context, pl_by
       return PL_OK;
     }
   }
-  *output = (pl_bytes){0};
+  *output = (pl_bytes){};
   PL_TRY(compile(context, output));
   pl_count(PL_COMPILES, 1);
   if (usable) write_entry(shelf, path, key, output);

@@ -47,6 +47,6 @@ pl_status pl_cache_kernel(pl_key key, pl_kernel_loader *load, void *context, voi
   pthread_mutex_lock(&loading);
   pl_status status = find(key, kernel) ? PL_OK : add(key, load, context, kernel);
   pthread_mutex_unlock(&loading);
-  if (pl_after_loading) pl_after_loading(NULL, 0);
+  if (pl_after_loading) pl_after_loading(nullptr, 0);
   return status;
 }

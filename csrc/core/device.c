@@ -7,7 +7,7 @@ static atomic_int device_count;
 static const pl_backend *_Atomic in_front;
 
 void pl_device_register(pl_device *device) {
-  pthread_mutex_init(&device->pool.lock, NULL);
+  pthread_mutex_init(&device->pool.lock, nullptr);
   device->index = device_count++;
   assert(device->index < PL_MAX_DEVICES);
   device->own_backend = device->backend;
@@ -21,4 +21,4 @@ void pl_devices_interpose(const pl_backend *front) {
     if (devices[i]) devices[i]->backend = front;
 }
 
-pl_device *pl_device_at(int index) { return index < PL_MAX_DEVICES ? devices[index] : NULL; }
+pl_device *pl_device_at(int index) { return index < PL_MAX_DEVICES ? devices[index] : nullptr; }

@@ -4,7 +4,6 @@
 #include "core/pool.h"
 #include "core/status.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 
 typedef struct pl_blas pl_blas;     // ir/blas.h
@@ -33,8 +32,8 @@ typedef struct {
 struct pl_device {
   const pl_backend *_Atomic backend;
   const pl_backend *own_backend; // set by pl_device_register; `backend` may be in front of it
-  const pl_queues *queues;       // NULL where work has ended when the call returns
-  const pl_blas *blas;           // or NULL
+  const pl_queues *queues;       // nullptr where work has ended when the call returns
+  const pl_blas *blas;           // or nullptr
   char name[16];                 // as users write it: "cpu", "emu", "cuda", "cuda:1"
   bool addressable;              // whether the host may use its pointers
   int64_t memory;                // all it has, in bytes
@@ -54,5 +53,5 @@ void pl_device_register(pl_device *device);
 // Makes `front` the back end of every device, present and future.
 void pl_devices_interpose(const pl_backend *front);
 
-// The devices opened so far, by index; NULL past the last.
+// The devices opened so far, by index; nullptr past the last.
 pl_device *pl_device_at(int index);

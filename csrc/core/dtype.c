@@ -41,7 +41,7 @@ static void copy_element(void *to, const void *from, pl_dtype type) {
 }
 
 pl_scalar pl_scalar_load(const void *element, pl_dtype type) {
-  pl_scalar value = {0};
+  pl_scalar value = {};
   copy_element(&value, element, type);
   return value;
 }
@@ -85,7 +85,7 @@ static uint64_t saturate(pl_scalar value, pl_dtype from, const pl_dtype_info *to
 
 pl_scalar pl_scalar_cast(pl_scalar value, pl_dtype from, pl_dtype to) {
   if (from == to) return value;
-  pl_scalar result = {0};
+  pl_scalar result = {};
   switch (to) {
   case PL_BOOL: result.u8 = as_f64(value, from) != 0; break;
   case PL_F32: result.f32 = as_f32(value, from); break;
@@ -110,8 +110,8 @@ bool pl_scalar_fits(pl_scalar value, pl_dtype from, pl_dtype to) {
 
 bool pl_scalar_swap(void *element, int size, pl_scalar *old, pl_scalar value) {
 #define SWAP(member)                                                                               \
-  __atomic_compare_exchange_n((__typeof__(old->member) *)element, &old->member, value.member,      \
-                              false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+  __atomic_compare_exchange_n((typeof(old->member) *)element, &old->member, value.member, false,   \
+                              __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
   return size == 1 ? SWAP(u8) : size == 2 ? SWAP(u16) : size == 4 ? SWAP(u32) : SWAP(u64);
 #undef SWAP
 }

@@ -1,7 +1,6 @@
 // Element types, and single values of them.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,14 +26,14 @@ static pl_status read_to_end(FILE *file, const char *path, pl_bytes *contents) {
 }
 
 pl_status pl_file_read(const char *path, pl_bytes *contents) {
-  *contents = (pl_bytes){0};
+  *contents = (pl_bytes){};
   FILE *file = fopen(path, "rbe");
   if (!file) return pl_fail("cannot read '%s': %s", path, strerror(errno));
   pl_status status = read_to_end(file, path, contents);
   fclose(file);
   if (status != PL_OK) {
     free(contents->data);
-    *contents = (pl_bytes){0};
+    *contents = (pl_bytes){};
   }
   return status;
 }
@@ -75,7 +74,7 @@ pl_status pl_file_write_parts(const char *path, const pl_bytes *parts, int count
   struct stat old;
   bool written;
   if (stat(path, &old) != 0)
-    written = replace(path, NULL, parts, count);
+    written = replace(path, nullptr, parts, count);
   else if (S_ISREG(old.st_mode))
     written =
         realpath(path, target) && may_write(target, &old) && replace(target, &old, parts, count);

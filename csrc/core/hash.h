@@ -1,7 +1,6 @@
 // 128-bit keys, wide enough to stand for what they were made from.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -10,9 +10,9 @@
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, PIECE = 256 << 10 };
 
-int64_t pl_host_memory(void) { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+int64_t pl_host_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
-int pl_host_threads(void) { return omp_in_parallel() ? 1 : omp_get_max_threads(); }
+int pl_host_threads() { return omp_in_parallel() ? 1 : omp_get_max_threads(); }
 
 pl_status pl_host_allocate(pl_device *device, size_t bytes, void **data) {
   bool huge = bytes >= HUGE_PAGE;
@@ -23,7 +23,7 @@ pl_status pl_host_allocate(pl_device *device, size_t bytes, void **data) {
 
 void pl_host_release(pl_device *device, void *data) { free(data); }
 
-// Copies, or zeroes where `from` is NULL.
+// Copies, or zeroes where `from` is nullptr.
 static void move(char *to, const char *from, size_t bytes) {
   if (from)
     memcpy(to, from, bytes);
@@ -39,12 +39,12 @@ static pl_status move_in_pieces(char *to, const char *from, size_t bytes) {
   }
 #pragma omp parallel for schedule(static)
   for (size_t at = 0; at < bytes; at += PIECE)
-    move(to + at, from ? from + at : NULL, (size_t)pl_min(PIECE, (int64_t)(bytes - at)));
+    move(to + at, from ? from + at : nullptr, (size_t)pl_min(PIECE, (int64_t)(bytes - at)));
   return PL_OK;
 }
 
 pl_status pl_host_zero(pl_device *device, void *data, size_t bytes) {
-  return move_in_pieces(data, NULL, bytes);
+  return move_in_pieces(data, nullptr, bytes);
 }
 
 pl_status pl_host_copy(pl_device *device, void *to, const void *from, size_t bytes,

@@ -3,9 +3,9 @@
 
 #include "core/device.h"
 
-int64_t pl_host_memory(void);
+int64_t pl_host_memory();
 // How many threads would share work that started now.
-int pl_host_threads(void);
+int pl_host_threads();
 
 pl_status pl_host_allocate(pl_device *device, size_t bytes, void **data);
 void pl_host_release(pl_device *device, void *data);

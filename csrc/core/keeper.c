@@ -5,7 +5,7 @@
 #include <search.h>
 
 atomic_bool pl_queues_in_use;
-_Thread_local pl_keeper *pl_thread_keeper;
+thread_local pl_keeper *pl_thread_keeper;
 
 static int compare(const void *a, const void *b) {
   return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
@@ -17,7 +17,7 @@ pl_status pl_keep_buffer(pl_buffer *buffer) {
   if (!tsearch(buffer, &keeper->buffers, compare)) return pl_out_of_memory();
   pl_device *device = pl_buffer_retain(buffer)->device;
   if (buffer->bytes == 0) return PL_OK;
-  pl_thread_keeper = NULL;
+  pl_thread_keeper = nullptr;
   pl_status status = device->backend->zero(device, buffer->data, (size_t)buffer->bytes);
   pl_thread_keeper = keeper;
   return status;
@@ -65,5 +65,5 @@ void pl_keeper_release(pl_keeper *keeper) {
   tdestroy(keeper->given, release_storage);
   tdestroy(keeper->made, release_storage);
   tdestroy(keeper->buffers, release_buffer);
-  *keeper = (pl_keeper){0};
+  *keeper = (pl_keeper){};
 }

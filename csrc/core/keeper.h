@@ -16,13 +16,13 @@ typedef struct {
 // Set for good by the first stream, graph or pinned array. Until then nothing else here or in
 // csrc/queue is looked at, so a program that has none of them pays one test of this flag.
 extern atomic_bool pl_queues_in_use;
-extern _Thread_local pl_keeper *pl_thread_keeper;
+extern thread_local pl_keeper *pl_thread_keeper;
 
-static inline bool pl_uses_queues(void) {
+static inline bool pl_uses_queues() {
   return __builtin_expect(atomic_load_explicit(&pl_queues_in_use, memory_order_relaxed), false);
 }
 
-static inline bool pl_is_recording(void) { return pl_uses_queues() && pl_thread_keeper; }
+static inline bool pl_is_recording() { return pl_uses_queues() && pl_thread_keeper; }
 
 // These are for a thread that is recording. A new buffer is zeroed, since nothing else writes it
 // until the graph is launched. No pending expression may read the storage.

@@ -8,7 +8,7 @@
 // A variable of the environment that starts with a count.
 static inline int pl_launcher_number(const char *name, int fallback) {
   const char *text = getenv(name);
-  char *end = NULL;
+  char *end = nullptr;
   long number = text ? strtol(text, &end, 10) : -1;
   return end == text || number < 0 || number > INT_MAX ? fallback : (int)number;
 }
@@ -18,9 +18,9 @@ typedef struct {
 } pl_local_ranks;
 
 // Slurm lists the tasks of each node, as "4(x2),3".
-static inline int pl_slurm_tasks_here(void) {
+static inline int pl_slurm_tasks_here() {
   char *at = getenv("SLURM_STEP_TASKS_PER_NODE");
-  for (long node = pl_launcher_number("SLURM_NODEID", 0); at; at = *at == ',' ? at + 1 : NULL) {
+  for (long node = pl_launcher_number("SLURM_NODEID", 0); at; at = *at == ',' ? at + 1 : nullptr) {
     long tasks = strtol(at, &at, 10), nodes = 1;
     if (at[0] == '(' && at[1] == 'x') nodes = strtol(at + 2, &at, 10);
     if (*at == ')') at++;
@@ -31,7 +31,7 @@ static inline int pl_slurm_tasks_here(void) {
   return 0;
 }
 
-static inline pl_local_ranks pl_find_local_ranks(void) {
+static inline pl_local_ranks pl_find_local_ranks() {
   const pl_local_ranks claims[] = {
       {pl_launcher_number("OMPI_COMM_WORLD_LOCAL_RANK", 0),
        pl_launcher_number("OMPI_COMM_WORLD_LOCAL_SIZE", 0)},

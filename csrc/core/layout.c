@@ -3,6 +3,7 @@
 #include "core/util.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdio.h>
 
 pl_shape_text pl_shape_format(const pl_shape *shape) {
@@ -21,8 +22,7 @@ pl_status pl_shape_check(const pl_shape *shape) {
     if (shape->extent[axis] < 0)
       return pl_fail("expected a shape with no negative size, got %s", pl_shape_format(shape).text);
     // An empty axis counts as 1, because the other axes still get strides.
-    if (__builtin_mul_overflow(size, pl_max(shape->extent[axis], 1), &size) ||
-        size > PL_MAX_ELEMENTS)
+    if (ckd_mul(&size, size, pl_max(shape->extent[axis], 1)) || size > PL_MAX_ELEMENTS)
       return pl_fail("shape %s is too large: the limit is 2^56 elements",
                      pl_shape_format(shape).text);
   }

@@ -3,7 +3,6 @@
 
 #include "core/status.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum { PL_MAX_DIMS = 8 };

@@ -81,7 +81,7 @@ static pl_status find_compiler(pl_language language, char path[PATH_MAX], struct
 static pl_key processor;
 
 // A home folder may be shared by machines that -march=native treats differently.
-static void identify_processor(void) {
+static void identify_processor() {
   FILE *info = fopen("/proc/cpuinfo", "re");
   if (!info) return;
   char line[8192];
@@ -130,7 +130,7 @@ static pl_status spawn_compiler(const build *job, pid_t *child) {
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, job->place.log, O_WRONLY | O_CREAT,
                                    0600);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  int error = posix_spawn(child, job->compiler, &actions, NULL, arguments, environ);
+  int error = posix_spawn(child, job->compiler, &actions, nullptr, arguments, environ);
   posix_spawn_file_actions_destroy(&actions);
   free(arguments);
   return error ? pl_fail("cannot run '%s': %s", job->compiler, strerror(error)) : PL_OK;

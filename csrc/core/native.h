@@ -9,9 +9,10 @@ typedef enum { PL_LANGUAGE_C, PL_LANGUAGE_CXX } pl_language;
 typedef struct {
   pl_language language;
   const char *source;
-  const char *const *flags; // ends with NULL; flags for a shared library for this CPU are added
+  const char *const *flags; // ends with nullptr; flags for a shared library for this CPU are added
   pl_key includes;          // stands for the contents of any files that the source includes
-  const char *const *empty_headers; // names that #include is to find; ends with NULL, or is NULL
+  const char *const
+      *empty_headers; // names that #include is to find; ends with nullptr, or is nullptr
 } pl_native_source;
 
 // `*library` is for dlsym and dlclose. Each call loads a copy with its own static variables.

@@ -66,7 +66,7 @@ static pl_status allocate_locked(pl_device *device, int64_t bytes, pl_buffer **o
       pool->in_use + pool->spare + bytes > device->memory / 2)
     trim_locked(device);
 
-  void *data = NULL;
+  void *data = nullptr;
   // Linux would promise more than it has, and kill the process when that is touched.
   pl_status status = pool->in_use + bytes > device->memory
                          ? PL_NO_MEMORY

@@ -5,7 +5,7 @@
 #include <string.h>
 
 // Fixed in size, so that running out of memory can be reported too.
-static _Thread_local char message[8192];
+static thread_local char message[8192];
 
 void pl_set_message(const char *format, ...) {
   char text[sizeof message];
@@ -16,4 +16,4 @@ void pl_set_message(const char *format, ...) {
   memcpy(message, text, strlen(text) + 1);
 }
 
-const char *pl_message(void) { return message; }
+const char *pl_message() { return message; }

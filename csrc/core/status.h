@@ -15,7 +15,7 @@ typedef enum {
 
 // The arguments may include pl_message(), to add context to an earlier failure.
 void pl_set_message(const char *format, ...) PL_PRINTF(1);
-const char *pl_message(void);
+const char *pl_message();
 
 // Macros, so that the compiler and the analyser see which status results.
 #define pl_fail(...) (pl_set_message(__VA_ARGS__), PL_FAILED)

@@ -10,7 +10,7 @@ pl_status pl_storage_new(pl_buffer *buffer, pl_storage **out) {
   **out = (pl_storage){.references = 1, .buffer = pl_buffer_retain(buffer)};
   if (!pl_is_recording() || pl_keep_storage(*out, true) == PL_OK) return PL_OK;
   pl_storage_release(*out);
-  *out = NULL;
+  *out = nullptr;
   return PL_NO_MEMORY;
 }
 

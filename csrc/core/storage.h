@@ -3,8 +3,6 @@
 
 #include "core/pool.h"
 
-#include <stdbool.h>
-
 typedef struct {
   atomic_int references;
   // How many holders have its address. While there are any it keeps its buffer, and no pending

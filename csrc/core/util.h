@@ -12,14 +12,8 @@ static inline int64_t pl_abs(int64_t a) { return a < 0 ? -a : a; }
 static inline int64_t pl_ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // Since some fixed moment.
-static inline double pl_seconds(void) {
+static inline double pl_seconds() {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
-
-// Defines `name` as the text of a file, given by its path under csrc/.
-#define PL_EMBED(name, path)                                                                       \
-  __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name                      \
-          ":\n.incbin \"csrc/" path "\"\n.byte 0\n.popsection");                                   \
-  extern const char name[] __attribute__((visibility("hidden")))

@@ -26,15 +26,15 @@ static struct {
 
 #define NAMED(version) "libcublas.so." PL_SYMBOL_TEXT(version)
 
-static void open_once(void) {
-  static const char *const names[] = {CUBLAS_FUNCTIONS(PL_SYMBOL_NAME) NULL};
+static void open_once() {
+  static const char *const names[] = {CUBLAS_FUNCTIONS(PL_SYMBOL_NAME) nullptr};
   static const char *const paths[] = {NAMED(CUBLAS_VER_MAJOR),
                                       PL_CUDA_HOME "/lib64/" NAMED(CUBLAS_VER_MAJOR),
-                                      PL_CUDA_HOME "/lib/" NAMED(CUBLAS_VER_MAJOR), NULL};
-  void *library = NULL;
+                                      PL_CUDA_HOME "/lib/" NAMED(CUBLAS_VER_MAJOR), nullptr};
+  void *library = nullptr;
   for (int i = 0; paths[i] && !library; i++) library = dlopen(paths[i], RTLD_LAZY | RTLD_LOCAL);
   is_usable = library && !pl_find_symbols(library, names, &cublas);
-  for (int i = 0; i < PL_MAX_DEVICES; i++) pthread_mutex_init(&handles[i].lock, NULL);
+  for (int i = 0; i < PL_MAX_DEVICES; i++) pthread_mutex_init(&handles[i].lock, nullptr);
 }
 
 typedef cublasStatus_t call(pl_cuda *cuda, const pl_products *product);
@@ -69,7 +69,8 @@ static pl_status open_blas(pl_device *device, bool *is_there) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, open_once);
   *is_there = is_usable;
-  return !is_usable || handles[device->index].handle ? PL_OK : make_call(device, make_handle, NULL);
+  return !is_usable || handles[device->index].handle ? PL_OK
+                                                     : make_call(device, make_handle, nullptr);
 }
 
 // cuBLAS is column-major, so it sees each matrix transposed, and is asked for out' = b' a'.
@@ -84,10 +85,10 @@ static cublasStatus_t queue_product(pl_cuda *cuda, const pl_products *p) {
   cublasOperation_t turn_b = b.has_dense_lines ? CUBLAS_OP_T : CUBLAS_OP_N;
 #define MULTIPLY(T, one, many)                                                                     \
   (p->batches == 1 ? cublas.one(handle, turn_b, turn_a, columns, rows, depth, &(T){1}, p->b.data,  \
-                                (int)b.pitch, p->a.data, (int)a.pitch, &(T){0}, p->out, columns)   \
+                                (int)b.pitch, p->a.data, (int)a.pitch, &(T){}, p->out, columns)    \
                    : cublas.many(handle, turn_b, turn_a, columns, rows, depth, &(T){1}, p->b.data, \
                                  (int)b.pitch, p->b.batch, p->a.data, (int)a.pitch, p->a.batch,    \
-                                 &(T){0}, p->out, columns, p->out_batch, (int)p->batches))
+                                 &(T){}, p->out, columns, p->out_batch, (int)p->batches))
   return p->size == 4 ? MULTIPLY(float, cublasSgemm, cublasSgemmStridedBatched)
                       : MULTIPLY(double, cublasDgemm, cublasDgemmStridedBatched);
 }
@@ -100,6 +101,6 @@ const pl_blas *const pl_cublas = &(const pl_blas){open_blas, multiply};
 
 #else
 
-const pl_blas *const pl_cublas = NULL;
+const pl_blas *const pl_cublas = nullptr;
 
 #endif

@@ -10,7 +10,7 @@ typedef struct {
 } explanation;
 
 static explanation explain(CUresult result) {
-  const char *name = NULL, *meaning = NULL;
+  const char *name = nullptr, *meaning = nullptr;
   pl_driver.cuGetErrorName(result, &name);
   pl_driver.cuGetErrorString(result, &meaning);
   explanation out;
@@ -35,14 +35,14 @@ void pl_cuda_note_launch(pl_cuda *cuda, const char *kernel) {
   for (int i = 0; i < PL_RECENT_KERNELS && moving; i++) {
     const char *old = atomic_load_explicit(&cuda->recent[i], memory_order_relaxed);
     atomic_store_explicit(&cuda->recent[i], moving, memory_order_relaxed);
-    moving = old == kernel ? NULL : old;
+    moving = old == kernel ? nullptr : old;
   }
 }
 
 static void forget_launches(pl_cuda *cuda) {
   if (!cuda->recent[0]) return;
   pthread_mutex_lock(&cuda->fault_lock);
-  for (int i = 0; i < PL_RECENT_KERNELS; i++) cuda->recent[i] = NULL;
+  for (int i = 0; i < PL_RECENT_KERNELS; i++) cuda->recent[i] = nullptr;
   pthread_mutex_unlock(&cuda->fault_lock);
 }
 
@@ -73,7 +73,7 @@ static pl_status cite_fault(const pl_cuda *cuda) {
 
 pl_status pl_cuda_enter(pl_cuda *cuda, bool *displaced) {
   if (cuda->faulted) return cite_fault(cuda);
-  CUcontext current = NULL;
+  CUcontext current = nullptr;
   pl_driver.cuCtxGetCurrent(&current);
   *displaced = false;
   if (current == cuda->context) return PL_OK;
@@ -86,7 +86,7 @@ pl_status pl_cuda_enter(pl_cuda *cuda, bool *displaced) {
 
 static pl_status diagnose(pl_cuda *cuda, CUresult result, const char *doing) {
   // Any call may be the one that reports an earlier kernel's fault. Only a fault fails this too.
-  CUresult lasting = pl_driver.cuStreamSynchronize(NULL);
+  CUresult lasting = pl_driver.cuStreamSynchronize(nullptr);
   if (lasting == CUDA_SUCCESS) return pl_cuda_check(result, doing);
   record_fault(cuda, lasting);
   return cite_fault(cuda);

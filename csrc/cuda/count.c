@@ -2,7 +2,9 @@
 
 #include "core/util.h"
 
-PL_EMBED(pl_gpu_count_text, "cuda/kernels/count.cu");
+const char pl_gpu_count_text[] = {
+#embed "cuda/kernels/count.cu" suffix(, 0)
+};
 
 static const char *const schedule[] = {PL_GPU_SHARED_TEXTS, pl_gpu_packs_text, pl_gpu_count_text,
                                        0};

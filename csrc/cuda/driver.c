@@ -21,7 +21,7 @@ pl_driver_table pl_driver;
 
 // Within one major version, any driver runs the cubins of any toolkit.
 static pl_status check_version(void *library) {
-  __typeof__(cuDriverGetVersion) *get_version = dlsym(library, "cuDriverGetVersion");
+  typeof(cuDriverGetVersion) *get_version = dlsym(library, "cuDriverGetVersion");
   int version = 0;
   if (!get_version || get_version(&version) != CUDA_SUCCESS)
     return pl_fail("no NVIDIA driver: the libcuda.so.1 that was found is not a working one");
@@ -36,7 +36,7 @@ static pl_status open_driver(int *count) {
   void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!library) return pl_fail("no NVIDIA driver is installed (%s)", dlerror());
   PL_TRY(check_version(library));
-  static const char *const names[] = {PL_DRIVER_FUNCTIONS(PL_SYMBOL_NAME) NULL};
+  static const char *const names[] = {PL_DRIVER_FUNCTIONS(PL_SYMBOL_NAME) nullptr};
   const char *missing = pl_find_symbols(library, names, &pl_driver);
   if (missing) return pl_fail("the NVIDIA driver lacks %s; update it", missing);
 
@@ -51,7 +51,7 @@ static pl_status open_driver(int *count) {
 static int gpu_count, own_gpu;
 static char driver_failure[512];
 
-static void open_driver_once(void) {
+static void open_driver_once() {
   if (open_driver(&gpu_count) != PL_OK)
     snprintf(driver_failure, sizeof driver_failure, "%s", pl_message());
   else
@@ -66,7 +66,7 @@ pl_status pl_cuda_count(int *count) {
   return PL_OK;
 }
 
-int pl_cuda_own_ordinal(void) {
+int pl_cuda_own_ordinal() {
   int count;
   return pl_cuda_count(&count) == PL_OK ? own_gpu : 0;
 }
@@ -142,8 +142,8 @@ static pl_status open_gpu(pl_cuda *cuda, int ordinal) {
   PL_TRY(pl_cuda_check(pl_driver.cuDeviceTotalMem(&memory, cuda->handle), "open the GPU"));
   PL_TRY(pl_cuda_check(pl_driver.cuDevicePrimaryCtxRetain(&cuda->context, cuda->handle),
                        "open the GPU"));
-  pthread_mutex_init(&cuda->fault_lock, NULL);
-  pthread_mutex_init(&cuda->stage_lock, NULL);
+  pthread_mutex_init(&cuda->fault_lock, nullptr);
+  pthread_mutex_init(&cuda->stage_lock, nullptr);
   cuda->gpu.runtime = &runtime;
   cuda->gpu.multiprocessors = attribute(cuda, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   cuda->gpu.shared_bytes = attribute(cuda, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
@@ -177,7 +177,7 @@ pl_status pl_cuda_device(int ordinal, pl_device **device) {
 #else
 
 pl_status pl_cuda_count(int *count) { return pl_nvrtc_find(); }
-int pl_cuda_own_ordinal(void) { return 0; }
+int pl_cuda_own_ordinal() { return 0; }
 pl_status pl_cuda_device(int ordinal, pl_device **device) { return pl_nvrtc_find(); }
 
 #endif

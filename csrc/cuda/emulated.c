@@ -146,7 +146,7 @@ static const pl_runtime runtime = {
 
 static pl_gpu emulator;
 
-static void open_emulator(void) {
+static void open_emulator() {
   // Not addressable, so that the array engine moves data as it does for a real GPU.
   emulator.device.backend = &backend;
   strcpy(emulator.device.name, "emu");

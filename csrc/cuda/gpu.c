@@ -20,7 +20,7 @@ pl_status pl_gpu_load_generated(pl_gpu *gpu, const char *source, void **kernel) 
     return status;
   }
   free(image.binary.data);
-  function->name = NULL;
+  function->name = nullptr;
   *kernel = function;
   return PL_OK;
 }

@@ -20,7 +20,7 @@ typedef struct pl_gpu {
 void pl_gpu_register(pl_gpu *gpu);
 
 // The GPU that "cuda" names: the first, except that the ranks on a machine take its GPUs in turn.
-int pl_cuda_own_ordinal(void);
+int pl_cuda_own_ordinal();
 
 // Each opens its device at the first call. A failure says what is missing.
 pl_status pl_cuda_device(int ordinal, pl_device **device);

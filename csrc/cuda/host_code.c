@@ -173,7 +173,7 @@ static bool take_braces(reader *self, declaration *it, int depth) {
     it->has_body = true;
     return false;
   }
-  declaration inside = {0};
+  declaration inside = {};
   bool is_body = it->is_function && !it->has_value;
   take_group(self, is_body ? &inside : it, '{', '}');
   it->has_body |= is_body || it->is_enum;
@@ -283,7 +283,7 @@ pl_status pl_blank_host_code(pl_source *source, char *text) {
   for (const declaration *it = self.doubtful + self.doubtful_count; it-- > self.doubtful;)
     if (!is_used(&self, it->name)) blank(&self, it->first, it->last);
   pl_names *lists[] = {&self.dropped_types, &self.kept_types,   &self.macros,
-                       &self.device_macros, &self.whole_macros, NULL};
+                       &self.device_macros, &self.whole_macros, nullptr};
   for (pl_names **list = lists; *list; list++) pl_names_free(*list);
   source->aligns_fields = self.aligns_fields;
   return self.status;

@@ -89,7 +89,7 @@ static pl_status find_variable(pl_cuda *cuda, CUmodule module, const char *name,
 
 void *pl_cuda_find_variable(pl_gpu *gpu, const pl_image *image, const char *name, uint64_t value) {
   CUdeviceptr address = 0;
-  if (find_variable((pl_cuda *)gpu, image->handle, name, &address) != PL_OK) return NULL;
+  if (find_variable((pl_cuda *)gpu, image->handle, name, &address) != PL_OK) return nullptr;
   return (void *)(uintptr_t)address;
 }
 
@@ -137,7 +137,7 @@ static CUresult launch(pl_cuda *cuda, const pl_function *function, const pl_geom
     config.hStream = pl_thread_stream.handle;
     if (pl_thread_stream.captures) config.numAttrs = 0;
   }
-  return pl_driver.cuLaunchKernelEx(&config, function->entry, arguments, NULL);
+  return pl_driver.cuLaunchKernelEx(&config, function->entry, arguments, nullptr);
 }
 
 pl_status pl_cuda_launch(pl_gpu *gpu, const pl_function *function, const pl_geometry *geometry,

@@ -60,7 +60,7 @@ static bool is_read_once(const char *text) {
   token at = first_token(text);
   while (*at.start == '\n') at = next_token(at);
   return *at.start == '#' && is(next_token(at), "ifndef") ? true
-                                                          : strstr(text, "pragma once") != NULL;
+                                                          : strstr(text, "pragma once") != nullptr;
 }
 
 static pl_status expand_header(expander *self, const char *path, int depth) {
@@ -134,7 +134,7 @@ pl_status pl_expand_includes(const pl_source *source, char **text) {
   if (!self.out) return pl_out_of_memory();
   pl_print_line_mark(self.out, "defines", 1);
   for (int i = 0; i < source->defines.count; i++) fputs(source->defines.items[i], self.out);
-  pl_status status = expand(&self, (file){source->name, NULL, source->text, 1, 0});
+  pl_status status = expand(&self, (file){source->name, nullptr, source->text, 1, 0});
   if (fclose(self.out) != 0 && status == PL_OK) status = pl_out_of_memory();
   if (status != PL_OK) free(*text);
   pl_names_free(&self.seen);

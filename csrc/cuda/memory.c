@@ -79,7 +79,7 @@ static CUresult upload(pl_cuda *cuda, char *to, const char *from, size_t bytes) 
     pl_stage *stage = stage_for(cuda, at);
     size_t size = piece(at, bytes);
     PL_DRIVER_TRY(pl_driver.cuEventSynchronize(stage->done));
-    pl_host_copy(NULL, stage->memory, from + at, size, PL_WITHIN_DEVICE);
+    pl_host_copy(nullptr, stage->memory, from + at, size, PL_WITHIN_DEVICE);
     PL_DRIVER_TRY(
         pl_driver.cuMemcpyHtoDAsync(address(to + at), stage->memory, size, pl_cuda_stream(cuda)));
     PL_DRIVER_TRY(pl_driver.cuEventRecord(stage->done, pl_cuda_stream(cuda)));
@@ -104,7 +104,7 @@ static CUresult download(pl_cuda *cuda, char *to, const char *from, size_t bytes
     pl_stage *stage = stage_for(cuda, at);
     PL_DRIVER_TRY(fetch_piece(cuda, from, at + STAGE_BYTES, bytes));
     PL_DRIVER_TRY(pl_driver.cuEventSynchronize(stage->done));
-    pl_host_copy(NULL, to + at, stage->memory, piece(at, bytes), PL_WITHIN_DEVICE);
+    pl_host_copy(nullptr, to + at, stage->memory, piece(at, bytes), PL_WITHIN_DEVICE);
   }
   return CUDA_SUCCESS;
 }

@@ -77,7 +77,7 @@ static const pl_type *find_types(const pl_image *image, const char *name, size_t
       *count = symbol.size / sizeof(pl_type);
       return symbol.contents;
     }
-  return NULL;
+  return nullptr;
 }
 
 static pl_status read_signature(build *self, int kernel) {
@@ -110,7 +110,7 @@ static pl_status fill_build(pl_module *module, build *self) {
   self->functions = calloc((size_t)self->count + 1, sizeof *self->functions);
   self->signatures = calloc((size_t)self->count + 1, sizeof *self->signatures);
   if (!self->functions || !self->signatures) return pl_out_of_memory();
-  PL_TRY(pl_source_compile(&module->source, &module->kernels, NULL, load, self));
+  PL_TRY(pl_source_compile(&module->source, &module->kernels, nullptr, load, self));
   for (int i = 0; i < self->count; i++) PL_TRY(read_signature(self, i));
   PL_TRY(pl_variables_find(self->gpu, &self->image, &self->variables));
   if (!self->earlier) return PL_OK;
@@ -149,17 +149,17 @@ pl_status pl_module_new(pl_source *source, pl_gpu *gpu, pl_module **out) {
   pl_module *module = calloc(1, sizeof *module);
   if (!module) return pl_out_of_memory();
   module->source = *source;
-  *source = (pl_source){0};
+  *source = (pl_source){};
   module->home = gpu;
   module->references = module->owners = 1;
-  pthread_rwlock_init(&module->lock, NULL);
+  pthread_rwlock_init(&module->lock, nullptr);
   pl_status status = first_build(module);
   if (status == PL_OK) {
     *out = module;
     return PL_OK;
   }
   *source = module->source;
-  module->source = (pl_source){0};
+  module->source = (pl_source){};
   pl_module_free(module);
   return status;
 }
@@ -268,7 +268,7 @@ static pl_status measure(pl_module *module, int kernel, pl_gpu *gpu, pl_resource
     return gpu->runtime->measure(gpu, &current->image, &current->functions[kernel], resources);
   pl_function function;
   build probe = {.gpu = gpu, .functions = &function};
-  PL_TRY(pl_source_compile(&module->source, &alone, NULL, load, &probe));
+  PL_TRY(pl_source_compile(&module->source, &alone, nullptr, load, &probe));
   pl_status status = gpu->runtime->measure(gpu, &probe.image, &function, resources);
   unload(&probe);
   return status;
@@ -287,7 +287,7 @@ pl_status pl_module_resources(pl_module *module, int kernel, pl_gpu *gpu, pl_res
 // are.
 static pl_status find_type(pl_module *module, const char *name, pl_gpu *gpu, pl_type *type) {
   build probe = {.gpu = gpu};
-  PL_TRY(pl_source_compile(&module->source, &(pl_names){0}, name, load, &probe));
+  PL_TRY(pl_source_compile(&module->source, &(pl_names){}, name, load, &probe));
   size_t count;
   const pl_type *found = find_types(&probe.image, "pl_signature_variable", &count);
   if (found) *type = *found;

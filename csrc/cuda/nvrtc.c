@@ -20,8 +20,12 @@
 #define PL_CUDA_HOME "/usr/local/cuda"
 #endif
 
-PL_EMBED(pl_cuda_standard_text, "cuda/kernels/standard.h");
-PL_EMBED(pl_cuda_traits_text, "cuda/kernels/traits.h");
+const char pl_cuda_standard_text[] = {
+#embed "cuda/kernels/standard.h" suffix(, 0)
+};
+const char pl_cuda_traits_text[] = {
+#embed "cuda/kernels/traits.h" suffix(, 0)
+};
 
 // clang-format off
 #define NVRTC_FUNCTIONS(X)                                                                         \
@@ -66,12 +70,12 @@ static bool search(const char *name) {
   return handle && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 && identify("", map->l_name);
 }
 
-static void find_once(void) {
+static void find_once() {
   char name[32];
   snprintf(name, sizeof name, "libnvrtc.so.%d%s", CUDA_VERSION / 1000,
            CUDA_VERSION < 12000 ? ".2" : "");
   const char *chosen = getenv("PARLUA_NVRTC");
-  if (chosen && !*chosen) chosen = NULL;
+  if (chosen && !*chosen) chosen = nullptr;
   if (chosen ? identify("", chosen) : search(name)) return;
   snprintf(library.find_failure, sizeof library.find_failure,
            "no NVRTC: kernels for the GPU are built with '%s', which was not found; install the "
@@ -79,7 +83,7 @@ static void find_once(void) {
            chosen ? chosen : name, CUDA_VERSION / 1000);
 }
 
-pl_status pl_nvrtc_find(void) {
+pl_status pl_nvrtc_find() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, find_once);
   return *library.find_failure ? pl_fail("%s", library.find_failure) : PL_OK;
@@ -87,7 +91,7 @@ pl_status pl_nvrtc_find(void) {
 
 // NVRTC opens its other half by name alone, which fails outside the system's search path.
 static void load_builtins(void *handle) {
-  __typeof__(nvrtcVersion) *get_version = dlsym(handle, "nvrtcVersion");
+  typeof(nvrtcVersion) *get_version = dlsym(handle, "nvrtcVersion");
   const char *slash = strrchr(library.path, '/');
   int major, minor;
   if (!slash || !get_version || get_version(&major, &minor) != NVRTC_SUCCESS) return;
@@ -97,8 +101,8 @@ static void load_builtins(void *handle) {
   dlopen(path, RTLD_LAZY | RTLD_LOCAL);
 }
 
-static void load_once(void) {
-  static const char *const names[] = {NVRTC_FUNCTIONS(PL_SYMBOL_NAME) NULL};
+static void load_once() {
+  static const char *const names[] = {NVRTC_FUNCTIONS(PL_SYMBOL_NAME) nullptr};
   void *handle = dlopen(library.path, RTLD_LAZY | RTLD_LOCAL);
   if (!handle || pl_find_symbols(handle, names, &nvrtc))
     snprintf(library.load_failure, sizeof library.load_failure, "cannot load NVRTC: %s", dlerror());
@@ -106,7 +110,7 @@ static void load_once(void) {
     load_builtins(handle);
 }
 
-static pl_status load(void) {
+static pl_status load() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load_once);
   return *library.load_failure ? pl_fail("%s", library.load_failure) : PL_OK;
@@ -234,12 +238,12 @@ static pl_status build(const pl_program *program, int architecture, bool ptx, pl
 
 #else
 
-pl_status pl_nvrtc_find(void) {
+pl_status pl_nvrtc_find() {
   return pl_fail("this parlua was built without CUDA; install the CUDA toolkit and build it again");
 }
 
 static pl_status build(const pl_program *program, int architecture, bool ptx, pl_bytes *code) {
-  *code = (pl_bytes){0};
+  *code = (pl_bytes){};
   return pl_nvrtc_find();
 }
 

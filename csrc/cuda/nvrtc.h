@@ -5,7 +5,7 @@
 #include "emu/program.h"
 
 // Finds the library without loading it, which only a miss in the cache makes necessary.
-pl_status pl_nvrtc_find(void);
+pl_status pl_nvrtc_find();
 
 // `architecture` is 90 for sm_90. The caller frees the output. If NVRTC refuses the program, the
 // message is what it printed.

@@ -2,8 +2,12 @@
 
 #include "core/util.h"
 
-PL_EMBED(pl_gpu_scan_text, "cuda/kernels/scan.cu");
-PL_EMBED(pl_gpu_scan_across_text, "cuda/kernels/scan_across.cu");
+const char pl_gpu_scan_text[] = {
+#embed "cuda/kernels/scan.cu" suffix(, 0)
+};
+const char pl_gpu_scan_across_text[] = {
+#embed "cuda/kernels/scan_across.cu" suffix(, 0)
+};
 
 static const char *const along_schedule[] = {PL_GPU_SHARED_TEXTS, pl_gpu_packs_text,
                                              pl_gpu_scan_text, 0};

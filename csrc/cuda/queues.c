@@ -69,7 +69,7 @@ static CUresult capture_on(pl_stream stream, pl_work *work, void *data, pl_statu
   pl_thread_stream = stream;
   *status = work(stream.device, data);
   pl_step_back(aside);
-  CUgraph graph = NULL;
+  CUgraph graph = nullptr;
   CUresult result = pl_driver.cuStreamEndCapture(stream.handle, &graph);
   CUgraphExec ready;
   if (result == CUDA_SUCCESS && *status == PL_OK) {

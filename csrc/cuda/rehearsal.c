@@ -92,7 +92,7 @@ pl_status pl_rehearse(pl_stage real, pl_stage emulated, const pl_function *funct
   pl_status status = run(&self, real, emulated, function, *geometry, arguments);
   for (int i = 0; i < arrays; i++) memcpy(originals[i].slot, &slots[i], sizeof *slots);
   for (int i = 0; i < blocks; i++) {
-    const pl_variable *own = i < arrays ? NULL : &emulated.variables->items[i - arrays];
+    const pl_variable *own = i < arrays ? nullptr : &emulated.variables->items[i - arrays];
     if (own && self.blocks[i]) memcpy(own->address, self.blocks[i], own->size);
     free(self.blocks[i]);
   }

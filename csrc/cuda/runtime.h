@@ -16,13 +16,13 @@ typedef struct {
 // A kernel in an image.
 typedef struct {
   void *entry;
-  const char *name; // for messages, and NULL if it is generated; it lasts as long as the image
+  const char *name; // for messages, and nullptr if it is generated; it lasts as long as the image
   unsigned max_threads, max_shared; // for one block; the latter is dynamic shared memory
   unsigned plain_shared;            // how much of that needs no word to the driver
   bool may_print;                   // on a GPU, which keeps the text until the host waits
 } pl_function;
 
-// A number that describes a device. Lists of them end with a NULL name.
+// A number that describes a device. Lists of them end with a nullptr name.
 typedef struct {
   const char *name;
   int64_t value;
@@ -39,7 +39,7 @@ struct pl_runtime {
                     pl_function *functions);
   // Waits for the image's kernels first. The caller frees the binary.
   void (*unload)(pl_gpu *gpu, pl_image *image);
-  // The address of a variable in the binary's symbol table; NULL if the device keeps it hidden.
+  // The address of a variable in the binary's symbol table; nullptr if the device keeps it hidden.
   void *(*find_variable)(pl_gpu *gpu, const pl_image *image, const char *name, uint64_t value);
   // The geometry is within the limits. `arguments` points to each argument.
   pl_status (*launch)(pl_gpu *gpu, const pl_function *function, const pl_geometry *geometry,

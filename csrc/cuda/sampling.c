@@ -42,7 +42,7 @@ static CUresult create(const pl_sampler *sampler, uint64_t *handle) {
       .flags = (sampler->is_normalized ? CU_TRSF_NORMALIZED_COORDINATES : 0) |
                (sampler->is_unit || sampler->is_float ? 0 : CU_TRSF_READ_AS_INTEGER)};
   CUtexObject object = 0;
-  CUresult result = pl_driver.cuTexObjectCreate(&object, &memory, &reading, NULL);
+  CUresult result = pl_driver.cuTexObjectCreate(&object, &memory, &reading, nullptr);
   *handle = object;
   return result;
 }

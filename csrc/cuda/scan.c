@@ -47,7 +47,7 @@ static pl_status end_declaration(scanner *self, char mark) {
   }
   self->outer = strlen(self->scope);
   self->is_kernel = self->is_template = self->is_namespace = false;
-  self->name = (token){0};
+  self->name = (token){};
   self->parentheses = 0;
   return PL_OK;
 }
@@ -65,7 +65,7 @@ static pl_status scan_token(scanner *self, token at) {
   if (*at.start == '(' && self->parentheses++ == 0 && self->is_kernel) {
     token before = self->previous;
     bool plain = is_word_part(*before.start) && before.start[-1] != ':';
-    self->name = plain ? before : (token){0};
+    self->name = plain ? before : (token){};
   }
   self->parentheses -= *at.start == ')';
   self->previous = at;
@@ -167,7 +167,7 @@ static pl_status read_file(finder *self, const char *path) {
 
 pl_status pl_scan_includes(const pl_source *source, pl_key *key, int *count) {
   finder self = {.folders = &source->folders, .key = key};
-  pl_status status = add_includes(&self, NULL, source->text);
+  pl_status status = add_includes(&self, nullptr, source->text);
   for (int i = 0; i < self.files.count && status == PL_OK; i++)
     status = read_file(&self, self.files.items[i]);
   *count = self.files.count + self.computed;

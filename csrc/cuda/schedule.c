@@ -47,7 +47,7 @@ static pl_status make_workspace(pl_gpu *gpu) {
     free(made);
     return status;
   }
-  pthread_mutex_init(&made->lock, NULL);
+  pthread_mutex_init(&made->lock, nullptr);
   gpu->workspace = made;
   return PL_OK;
 }
@@ -247,7 +247,7 @@ pl_status pl_gpu_run(pl_device *device, pl_job *job) {
   if (!joins_states(job) && !(job->traits & PL_SPEAKS)) return launch(gpu, kernel, &plan);
 
   PL_TRY(open_workspace(gpu));
-  pl_buffer *partials = NULL;
+  pl_buffer *partials = nullptr;
   if (plan.partial_bytes) PL_TRY(pl_scratch_new(device, plan.partial_bytes, &partials));
   pthread_mutex_lock(&gpu->workspace->lock);
   pl_status status = launch_with_workspace(gpu, kernel, &plan, job, partials);

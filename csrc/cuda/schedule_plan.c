@@ -2,15 +2,33 @@
 
 #include "core/util.h"
 
-PL_EMBED(pl_gpu_channel_text, "cuda/kernels/channel.h");
-PL_EMBED(pl_gpu_join_text, "cuda/kernels/join.cuh");
-PL_EMBED(pl_gpu_loop_text, "cuda/kernels/loop.cu");
-PL_EMBED(pl_gpu_abi_text, "cuda/kernels/schedule_abi.h");
-PL_EMBED(pl_gpu_shared_text, "cuda/kernels/schedule.cuh");
-PL_EMBED(pl_gpu_packs_text, "cuda/kernels/packs.cuh");
-PL_EMBED(pl_gpu_map_text, "cuda/kernels/map.cu");
-PL_EMBED(pl_gpu_tile_text, "cuda/kernels/tile.cu");
-PL_EMBED(pl_gpu_reduce_text, "cuda/kernels/reduce.cu");
+const char pl_gpu_channel_text[] = {
+#embed "cuda/kernels/channel.h" suffix(, 0)
+};
+const char pl_gpu_join_text[] = {
+#embed "cuda/kernels/join.cuh" suffix(, 0)
+};
+const char pl_gpu_loop_text[] = {
+#embed "cuda/kernels/loop.cu" suffix(, 0)
+};
+const char pl_gpu_abi_text[] = {
+#embed "cuda/kernels/schedule_abi.h" suffix(, 0)
+};
+const char pl_gpu_shared_text[] = {
+#embed "cuda/kernels/schedule.cuh" suffix(, 0)
+};
+const char pl_gpu_packs_text[] = {
+#embed "cuda/kernels/packs.cuh" suffix(, 0)
+};
+const char pl_gpu_map_text[] = {
+#embed "cuda/kernels/map.cu" suffix(, 0)
+};
+const char pl_gpu_tile_text[] = {
+#embed "cuda/kernels/tile.cu" suffix(, 0)
+};
+const char pl_gpu_reduce_text[] = {
+#embed "cuda/kernels/reduce.cu" suffix(, 0)
+};
 
 static const char *const map_schedule[] = {PL_GPU_SHARED_TEXTS, pl_gpu_packs_text, pl_gpu_map_text,
                                            0};

@@ -12,8 +12,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-PL_EMBED(pl_cuda_types_text, "cuda/kernels/types.h");
-PL_EMBED(pl_cuda_signature_text, "cuda/kernels/signature.h");
+const char pl_cuda_types_text[] = {
+#embed "cuda/kernels/types.h" suffix(, 0)
+};
+const char pl_cuda_signature_text[] = {
+#embed "cuda/kernels/signature.h" suffix(, 0)
+};
 
 // ---- Lists of names
 
@@ -43,7 +47,7 @@ void pl_names_truncate(pl_names *names, int count) {
 void pl_names_free(pl_names *names) {
   pl_names_truncate(names, 0);
   free(names->items);
-  names->items = NULL;
+  names->items = nullptr;
 }
 
 // ---- The parts of a source
@@ -97,7 +101,7 @@ void pl_source_free(pl_source *source) {
   pl_names_free(&source->host_names);
   pl_names_free(&source->defines);
   pl_names_free(&source->folders);
-  *source = (pl_source){0};
+  *source = (pl_source){};
 }
 
 // ---- Compilers' messages. NVRTC writes "file(3): error" and quotes the line. g++ writes
@@ -117,7 +121,7 @@ static long cut_number(const char *start, char **end, char mark) {
   while (at > start && isdigit((unsigned char)at[-1])) at--;
   if (at == *end || at == start || at[-1] != mark) return 0;
   *end = at - 1;
-  return strtol(at, NULL, 10);
+  return strtol(at, nullptr, 10);
 }
 
 static void print_log_line(FILE *out, const pl_source *source, char *line) {
@@ -162,9 +166,10 @@ static void explain_host_names(FILE *out, const pl_source *source, const char *r
 static pl_status fail_with_tidy_log(const pl_source *source) {
   char *log = strdup(pl_message());
   pl_bytes tidy;
-  FILE *out = log ? open_memstream(&tidy.data, &tidy.size) : NULL;
+  FILE *out = log ? open_memstream(&tidy.data, &tidy.size) : nullptr;
   if (out) {
-    for (char *rest, *line = strtok_r(log, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    for (char *rest, *line = strtok_r(log, "\n", &rest); line;
+         line = strtok_r(nullptr, "\n", &rest)) {
       if (strstr(line, "detected in the compilation of")) continue;
       const char *complaint = strstr(line, ": error");
       print_log_line(out, source, line);

@@ -35,7 +35,7 @@ void pl_source_free(pl_source *source);
 
 // Calls `compile` on a program that has these kernels, and for each of them a variable
 // pl_signature_N (see kernels/signature.h). pl_signature_variable describes `variable`, unless that
-// is NULL. Errors come back as "file:line: ...", with the line.
+// is nullptr. Errors come back as "file:line: ...", with the line.
 typedef pl_status pl_program_user(void *context, const pl_program *program);
 pl_status pl_source_compile(pl_source *source, const pl_names *kernels, const char *variable,
                             pl_program_user *compile, void *context);

@@ -4,8 +4,12 @@
 
 #include <math.h>
 
-PL_EMBED(pl_gpu_lanes_text, "cuda/kernels/lanes.cuh");
-PL_EMBED(pl_gpu_stencil_text, "cuda/kernels/stencil.cu");
+const char pl_gpu_lanes_text[] = {
+#embed "cuda/kernels/lanes.cuh" suffix(, 0)
+};
+const char pl_gpu_stencil_text[] = {
+#embed "cuda/kernels/stencil.cu" suffix(, 0)
+};
 
 static const char *const schedule[] = {PL_GPU_SHARED_TEXTS, pl_border_text,      pl_planes_text,
                                        pl_gpu_lanes_text,   pl_gpu_stencil_text, 0};
@@ -162,7 +166,7 @@ static bool choose_tiles(const pl_gpu *gpu, const pl_job *job, pl_tiles *tiles) 
   pl_rectangle plain = {gpu->device.tile.rows, gpu->device.tile.columns};
   pl_lay_out_plainly(stencil, plain, tiles);
   if (tiles->bytes <= gpu->shared_bytes) return true;
-  pl_lay_out_plainly(stencil, shape_tile(PL_THREADS, (pl_rectangle){0}, array).tile, tiles);
+  pl_lay_out_plainly(stencil, shape_tile(PL_THREADS, (pl_rectangle){}, array).tile, tiles);
   tiles->bytes = 0;
   return false;
 }

@@ -82,6 +82,7 @@ static inline token included_name(token at) {
 
 enum { PL_PATH_BYTES = PATH_MAX + NAME_MAX + 2 };
 
-// Looks for the file that opens at `at`: beside `includer`, which may be NULL, and in the folders.
+// Looks for the file that opens at `at`: beside `includer`, which may be nullptr, and in the
+// folders.
 bool pl_find_include(const pl_names *folders, const char *includer, token at,
                      char path[PL_PATH_BYTES]);

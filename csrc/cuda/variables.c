@@ -11,7 +11,7 @@ static pl_status read_value(pl_gpu *gpu, const pl_variable *variable, char **val
   if (!(*value = malloc(variable->size))) return pl_out_of_memory();
   pl_device *device = &gpu->device;
   PL_TRY(device->backend->copy(device, *value, variable->address, variable->size, PL_TO_HOST));
-  *key = (pl_key){0};
+  *key = (pl_key){};
   pl_key_add(key, *value, variable->size);
   return PL_OK;
 }
@@ -37,7 +37,7 @@ static pl_status add(pl_gpu *gpu, pl_variables *variables, pl_variable variable)
 }
 
 pl_status pl_variables_find(pl_gpu *gpu, const pl_image *image, pl_variables *variables) {
-  *variables = (pl_variables){0};
+  *variables = (pl_variables){};
   pl_symbol symbol;
   for (size_t i = 0; pl_elf_symbol(&image->binary, i, &symbol); i++) {
     if (!is_users(&symbol)) continue;
@@ -72,7 +72,7 @@ const pl_variable *pl_variables_named(const pl_variables *variables, const char 
   char text[512];
   for (const pl_variable *at = variables->items; at < variables->items + variables->count; at++)
     if (strcmp(plain_name(at->name, text, sizeof text), name) == 0) return at;
-  return NULL;
+  return nullptr;
 }
 
 const pl_variable *pl_variables_counterpart(const pl_variables *among,
@@ -80,7 +80,7 @@ const pl_variable *pl_variables_counterpart(const pl_variables *among,
   char text[512];
   const pl_variable *found =
       pl_variables_named(among, plain_name(variable->name, text, sizeof text));
-  return found && found->size == variable->size ? found : NULL;
+  return found && found->size == variable->size ? found : nullptr;
 }
 
 // A pointer into one of the old variables must point into the new one.

@@ -21,10 +21,10 @@ typedef struct {
 // Call this before any of the image's kernels runs.
 pl_status pl_variables_find(pl_gpu *gpu, const pl_image *image, pl_variables *variables);
 
-// By its C++ name, such as "ns::weights"; NULL if there is none.
+// By its C++ name, such as "ns::weights"; nullptr if there is none.
 const pl_variable *pl_variables_named(const pl_variables *variables, const char *name);
 
-// The same variable in another build, perhaps by another compiler; or NULL.
+// The same variable in another build, perhaps by another compiler; or nullptr.
 const pl_variable *pl_variables_counterpart(const pl_variables *among, const pl_variable *variable);
 
 // Gives `to` the values that have changed in `from`.

@@ -9,7 +9,7 @@
 
 enum { SECTOR_BYTES = 32, BANKS = 32, BANK_BYTES = 4, WIDEST_ACCESS = 16, BUCKETS = 1024 };
 
-typedef const char *request[PL_WARP_SIZE]; // NULL for a lane that takes no part
+typedef const char *request[PL_WARP_SIZE]; // nullptr for a lane that takes no part
 
 typedef struct {
   request *requests;
@@ -66,7 +66,7 @@ static site *find_site(pl_analysis *self, const void *code, bool shared, size_t 
   if (at) return at;
   line *lines = realloc(self->lines, ((size_t)self->site_count + 1) * sizeof *lines);
   if (lines) self->lines = lines;
-  if (!lines || !(at = malloc(sizeof *at))) return NULL;
+  if (!lines || !(at = malloc(sizeof *at))) return nullptr;
   // A GPU moves a struct of another size in words, or in less.
   size_t piece = size <= WIDEST_ACCESS && !(size & (size - 1))
                      ? size
@@ -123,7 +123,7 @@ static void count_conflicts(pl_emu_line *totals, const request lanes, size_t off
   uintptr_t units[PL_WARP_SIZE];
   size_t unit = size > BANK_BYTES ? size : BANK_BYTES, groups = (size_t)BANKS * BANK_BYTES / unit;
   int count = find_units(lanes, offset, unit, units);
-  int64_t asked[BANKS] = {0}, turns = 0;
+  int64_t asked[BANKS] = {}, turns = 0;
   for (int i = 0; i < count; i++) turns = pl_max(turns, ++asked[units[i] % groups]);
   totals->shared_requests++;
   totals->bank_conflicts += turns - pl_ceil_div(count, (int64_t)groups);

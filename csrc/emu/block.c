@@ -55,7 +55,7 @@ static pthread_key_t worker_key;
 
 static void free_stacks(worker *self) {
   if (self->stacks) munmap(self->stacks, self->stack_count * STACK_BYTES);
-  self->stacks = NULL;
+  self->stacks = nullptr;
   self->stack_count = 0;
 }
 
@@ -64,7 +64,7 @@ static void free_worker(void *data) {
   free(data);
 }
 
-static void make_worker_key(void) { pthread_key_create(&worker_key, free_worker); }
+static void make_worker_key() { pthread_key_create(&worker_key, free_worker); }
 
 static pl_status find_worker(size_t threads, worker **out) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -77,7 +77,7 @@ static pl_status find_worker(size_t threads, worker **out) {
   else
     pthread_setspecific(worker_key, self = *out = calloc(1, sizeof *self));
   char *stacks = !self ? MAP_FAILED
-                       : mmap(NULL, threads * STACK_BYTES, PROT_READ | PROT_WRITE,
+                       : mmap(nullptr, threads * STACK_BYTES, PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   // Not PL_NO_MEMORY, which would invite a second launch after other blocks have run.
   if (stacks == MAP_FAILED) return pl_fail("no memory for the stacks of %zu threads", threads);
@@ -107,13 +107,13 @@ ON_FIBER static void start_fiber(transfer from) {
     self->block.index[0]++;
     self->kernel(&self->block);
   }
-  jump_fcontext(self->scheduler, NULL);
+  jump_fcontext(self->scheduler, nullptr);
 }
 
 ON_FIBER void pl_emu_abandon(pl_emu_block *block) {
   worker *self = (worker *)block;
   self->abandoned = true;
-  jump_fcontext(self->scheduler, NULL);
+  jump_fcontext(self->scheduler, nullptr);
   __builtin_unreachable();
 }
 
@@ -221,7 +221,7 @@ static pl_status answer_warp(worker *self, unsigned number, unsigned *ready) {
 
 // No thread can go on by itself, so all must be at one barrier.
 static pl_status pass_barrier(worker *self, unsigned warps) {
-  const pl_emu_request *first = NULL;
+  const pl_emu_request *first = nullptr;
   unsigned votes = 0;
   for (unsigned warp = 0; warp < warps; warp++) PL_FOR_LANES(lane, self->live[warp]) {
       const thread *at = &self->threads[warp * PL_WARP_SIZE + lane];
@@ -295,11 +295,11 @@ pl_status pl_emu_run_block(pl_emu_kernel *kernel, pl_emu_block *block, unsigned 
   return status;
 }
 
-pl_status pl_emu_check(void) { return PL_OK; }
+pl_status pl_emu_check() { return PL_OK; }
 
 #else
 
-pl_status pl_emu_check(void) {
+pl_status pl_emu_check() {
   return pl_fail(
       "running CUDA C on the CPU needs Boost.Context and libdw, which this parlua was built "
       "without; install libboost-context-dev and libdw-dev, and build it again");

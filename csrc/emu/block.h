@@ -5,8 +5,6 @@
 #include "core/watch.h"
 #include "emu/program.h"
 
-#include <stdbool.h>
-
 #include "emu/kernels/abi.h"
 
 enum { PL_MAX_WARPS = PL_MAX_BLOCK_THREADS / PL_WARP_SIZE };
@@ -43,4 +41,4 @@ pl_status pl_emu_run_block(pl_emu_kernel *kernel, pl_emu_block *block, unsigned 
                            const pl_emu_alarm *alarm);
 
 // Ends the block from one of its threads, with the failure that its checker holds.
-_Noreturn void pl_emu_abandon(pl_emu_block *block);
+[[noreturn]] void pl_emu_abandon(pl_emu_block *block);

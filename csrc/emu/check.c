@@ -7,7 +7,7 @@
 // A thread that polls memory is likely to be waiting, so its turn ends sooner.
 enum { POLL_FUEL = 256 };
 
-static _Noreturn void fail(pl_emu_block *block, pl_fault fault) {
+[[noreturn]] static void fail(pl_emu_block *block, pl_fault fault) {
   pl_checker *self = block->checker;
   fault.thread = (unsigned)self->thread;
   self->fault = fault;
@@ -64,8 +64,7 @@ static void meet_race(pl_emu_block *block, const pl_region *region, pl_fault acc
 static inline bool visit(pl_emu_block *block, const pl_region *region, const pl_fault *access,
                          pl_stamp now, pl_cell *cell) {
   pl_checker *self = block->checker;
-  if (region->space == PL_SHARED && cell->write.time < self->order.block_start)
-    *cell = (pl_cell){0};
+  if (region->space == PL_SHARED && cell->write.time < self->order.block_start) *cell = (pl_cell){};
   pl_stamp write = cell->write;
   if (now.event != PL_EMU_READ && write.time && !is_plain(write.event) &&
       (now.event == PL_EMU_VOLATILE_READ || now.event >= PL_EMU_ATOMIC))

@@ -25,7 +25,7 @@ typedef struct {
   bool writable;
   bool tracked;   // whether races in it are looked for
   unsigned shift; // a cell stands for 2^shift bytes: as few as the narrowest access so far
-  pl_cell *cells; // NULL before the first access
+  pl_cell *cells; // nullptr before the first access
 } pl_region;
 
 // What can go wrong, besides the faults among pl_emu_event.
@@ -59,7 +59,7 @@ struct pl_checker {
   pl_fault suspect;
   char before[PL_MAX_REPEATED_BYTES];
 
-  struct pl_analysis *analysis; // NULL unless there is to be a profile
+  struct pl_analysis *analysis; // nullptr unless there is to be a profile
   pl_order order;
 };
 
@@ -67,7 +67,7 @@ struct pl_checker {
 
 pl_status pl_regions_gather(pl_checker *checker);
 void pl_regions_free(pl_checker *checker);
-// The region that holds all of an access, or NULL. It may lie in `*spare`.
+// The region that holds all of an access, or nullptr. It may lie in `*spare`.
 pl_region *pl_regions_find(pl_checker *checker, const char *address, size_t size, pl_region *spare);
 // Gives the region cells of at most 2^shift bytes. False for want of memory.
 bool pl_region_refine(pl_region *region, unsigned shift);

@@ -10,16 +10,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-PL_EMBED(pl_emu_abi_text, "emu/kernels/abi.h");
-PL_EMBED(pl_emu_core_text, "emu/kernels/core.h");
-PL_EMBED(pl_emu_maths_text, "emu/kernels/maths.h");
-PL_EMBED(pl_emu_intrinsics_text, "emu/kernels/intrinsics.h");
-PL_EMBED(pl_emu_sampler_text, "emu/kernels/sampler.h");
-PL_EMBED(pl_emu_texture_text, "emu/kernels/texture.h");
-PL_EMBED(pl_emu_extras_text, "emu/kernels/extras.h");
-PL_EMBED(pl_emu_groups_text, "emu/kernels/groups.h");
-PL_EMBED(pl_emu_hooks_text, "emu/kernels/hooks.h");
-PL_EMBED(pl_emu_loops_text, "emu/kernels/loops.h");
+const char pl_emu_abi_text[] = {
+#embed "emu/kernels/abi.h" suffix(, 0)
+};
+const char pl_emu_core_text[] = {
+#embed "emu/kernels/core.h" suffix(, 0)
+};
+const char pl_emu_maths_text[] = {
+#embed "emu/kernels/maths.h" suffix(, 0)
+};
+const char pl_emu_intrinsics_text[] = {
+#embed "emu/kernels/intrinsics.h" suffix(, 0)
+};
+const char pl_emu_sampler_text[] = {
+#embed "emu/kernels/sampler.h" suffix(, 0)
+};
+const char pl_emu_texture_text[] = {
+#embed "emu/kernels/texture.h" suffix(, 0)
+};
+const char pl_emu_extras_text[] = {
+#embed "emu/kernels/extras.h" suffix(, 0)
+};
+const char pl_emu_groups_text[] = {
+#embed "emu/kernels/groups.h" suffix(, 0)
+};
+const char pl_emu_hooks_text[] = {
+#embed "emu/kernels/hooks.h" suffix(, 0)
+};
+const char pl_emu_loops_text[] = {
+#embed "emu/kernels/loops.h" suffix(, 0)
+};
 
 // threadIdx is thread-local. TLS descriptors, the default elsewhere, reach it several times faster.
 #ifdef __x86_64__
@@ -31,23 +51,23 @@ PL_EMBED(pl_emu_loops_text, "emu/kernels/loops.h");
 // clang-format off
 static const char *const common_flags[] = {
     "-std=c++17", "-fvisibility=hidden", "-fno-exceptions", "-fno-math-errno",
-    "-fno-strict-aliasing", "-ffp-contract=off", "-fwrapv", NULL};
+    "-fno-strict-aliasing", "-ffp-contract=off", "-fwrapv", nullptr};
 
 // Linking the standard libraries would take as long as the rest.
-static const char *const generated_flags[] = {"-w", "-DPL_KERNEL_LINKAGE=inline", "-nostdlib", "-lm", "-lgcc", NULL};
+static const char *const generated_flags[] = {"-w", "-DPL_KERNEL_LINKAGE=inline", "-nostdlib", "-lm", "-lgcc", nullptr};
 
 static const char *const user_flags[] = {
     "-Wno-attributes", "-DPL_KERNEL_LINKAGE=", "-fno-diagnostics-show-caret", "-fsigned-char",
     TLS_FLAGS
     "-fno-extern-tls-init",             // for `extern __shared__`
     "-Werror=frame-larger-than=524288", // a GPU's limit, which the fibers' stacks allow for
-    NULL};
+    nullptr};
 
 static const char *const plain_flags[] = {
     "-O3", "-DPL_PLAIN", "-funroll-loops",
     "-fno-tree-slp-vectorize",    // it would take threadIdx's address, and so keep it in memory
     "-fno-tree-loop-if-convert", // masked stores are slower than `if (i < n)`
-    NULL};
+    nullptr};
 
 // The sanitizers put in the calls, and kernels/hooks.h stands in for their libraries.
 static const char *const checked_flags[] = {
@@ -62,10 +82,10 @@ static const char *const checked_flags[] = {
     "-nodefaultlibs", "-lstdc++", "-lm", "-lc", "-lgcc",
     ("-Wl,--wrap=printf,--wrap=malloc,--wrap=free,--wrap=_Znwm,--wrap=_Znam,--wrap=_ZdlPv,"
      "--wrap=_ZdaPv,--wrap=_ZdlPvm,--wrap=_ZdaPvm"),
-    NULL};
+    nullptr};
 // clang-format on
 
-static const char *const toolkit_headers[] = {PL_TOOLKIT_HEADERS, NULL};
+static const char *const toolkit_headers[] = {PL_TOOLKIT_HEADERS, nullptr};
 
 // g++ can only be asked whether an attribute has a certain value, and not of a template.
 static void print_bound(FILE *out, const char *name, int index) {
@@ -175,7 +195,7 @@ static pl_status build_again(const pl_program *program, bool checked, const pl_b
 
 pl_status pl_emu_compile(const pl_program *program, bool checked, pl_bytes *binary,
                          void **library) {
-  PL_TRY(build(program, checked, false, NULL, binary));
+  PL_TRY(build(program, checked, false, nullptr, binary));
   if (needs_dynamic_shared(binary) || (checked && pl_elf_has_empty_loop(binary))) {
     pl_bytes earlier = *binary;
     pl_status status = build_again(program, checked, &earlier, binary);

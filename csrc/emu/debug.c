@@ -19,12 +19,12 @@
   X(decl_file)
 // clang-format on
 
-#define DECLARE(name) __typeof__(dwarf_##name) *name;
+#define DECLARE(name) typeof(dwarf_##name) *name;
 static struct {
   FUNCTIONS(DECLARE)
 } dw;
 
-static void open_libdw(void) {
+static void open_libdw() {
   void *library = dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
 #define FIND(name) *(void **)&dw.name = dlsym(library, "dwarf_" #name);
   if (library) {
@@ -76,7 +76,7 @@ void pl_debug_free(pl_debug *debug) {
 static const char *find_named_text(const pl_emu_library *library, const char *name, int *line) {
   static const char mark[] = "#line ";
   size_t length = strlen(name);
-  const char *found = NULL;
+  const char *found = nullptr;
   int wanted = *line;
   for (char *text = (char *)library->program.text; (text = strstr(text, mark));) {
     long first = strtol(text + strlen(mark), &text, 10);
@@ -89,15 +89,15 @@ static const char *find_named_text(const pl_emu_library *library, const char *na
   return found;
 }
 
-// A file's name as the user gave it, or NULL if it is parlua's or the system's. The compiler puts
-// its own working folder before a name that has none.
+// A file's name as the user gave it, or nullptr if it is parlua's or the system's. The compiler
+// puts its own working folder before a name that has none.
 static const char *users_file(const pl_emu_library *library, const char *file) {
-  if (!file) return NULL;
+  if (!file) return nullptr;
   const char *last = basename(file);
-  if (strcmp(last, "parlua") == 0 || strcmp(last, "kernel name") == 0) return NULL;
+  if (strcmp(last, "parlua") == 0 || strcmp(last, "kernel name") == 0) return nullptr;
   if (find_named_text(library, file, &(int){1})) return file;
   if (find_named_text(library, last, &(int){1})) return last;
-  return strstr(file, "/include/c++/") || strstr(file, "/usr/include/") ? NULL : file;
+  return strstr(file, "/include/c++/") || strstr(file, "/usr/include/") ? nullptr : file;
 }
 
 static const char *read_header(pl_debug *debug, const char *name) {
@@ -105,10 +105,10 @@ static const char *read_header(pl_debug *debug, const char *name) {
   while (at && strcmp(at->name, name) != 0) at = at->next;
   if (at) return at->contents.data;
   pl_bytes contents;
-  if (*name != '/' || pl_file_read(name, &contents) != PL_OK) return NULL;
+  if (*name != '/' || pl_file_read(name, &contents) != PL_OK) return nullptr;
   if (!(at = malloc(sizeof *at))) {
     free(contents.data);
-    return NULL;
+    return nullptr;
   }
   *at = (header){debug->headers, name, contents};
   debug->headers = at;
@@ -143,8 +143,8 @@ static void find_call(const pl_emu_library *library, Dwarf_Die *scope, Dwarf_Add
   FOR_CHILDREN(child, scope) {
     if (dw.tag(&child) != DW_TAG_namespace && dw.haspc(&child, address) != 1) continue;
     if (dw.tag(&child) == DW_TAG_inlined_subroutine) {
-      const char *file =
-          users_file(library, dw.filesrc(files, number_of(&child, DW_AT_call_file), NULL, NULL));
+      const char *file = users_file(
+          library, dw.filesrc(files, number_of(&child, DW_AT_call_file), nullptr, nullptr));
       if (file) *place = (pl_place){file, (int)number_of(&child, DW_AT_call_line), ""};
     }
     find_call(library, &child, address, files, place);
@@ -157,9 +157,9 @@ pl_place pl_debug_place(pl_emu_library *library, const void *code) {
   Dwarf_Die unit;
   Dwarf_Files *files;
   pthread_mutex_lock(&library->lock);
-  if (find_unit(library, address, &unit) && dw.getsrcfiles(&unit, &files, NULL) == 0) {
+  if (find_unit(library, address, &unit) && dw.getsrcfiles(&unit, &files, nullptr) == 0) {
     Dwarf_Line *line = dw.getsrc_die(&unit, address);
-    const char *file = users_file(library, dw.linesrc(line, NULL, NULL));
+    const char *file = users_file(library, dw.linesrc(line, nullptr, nullptr));
     if (file && dw.lineno(line, &place.line) == 0)
       place.file = file;
     else
@@ -186,7 +186,7 @@ static bool find_kernel(const pl_emu_library *library, Dwarf_Die *scope, Dwarf_D
 
 const char *pl_debug_parameter(pl_emu_library *library, const void *code, int position) {
   Dwarf_Addr address = (Dwarf_Addr)((const char *)code - library->base - 1);
-  const char *name = NULL;
+  const char *name = nullptr;
   Dwarf_Die unit, function, kernel, child;
   bool found = false;
   pthread_mutex_lock(&library->lock);
@@ -202,9 +202,9 @@ const char *pl_debug_parameter(pl_emu_library *library, const void *code, int po
 
 #else
 
-pl_place pl_debug_place(pl_emu_library *library, const void *code) { return (pl_place){0}; }
+pl_place pl_debug_place(pl_emu_library *library, const void *code) { return (pl_place){}; }
 const char *pl_debug_parameter(pl_emu_library *library, const void *code, int position) {
-  return NULL;
+  return nullptr;
 }
 void pl_debug_free(struct pl_debug *debug) {}
 

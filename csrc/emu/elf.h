@@ -3,7 +3,6 @@
 
 #include "core/file.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -18,7 +17,7 @@ typedef struct {
   const char *name;
   pl_symbol_kind kind;
   uint64_t value, size;
-  const void *contents; // a variable's first value; NULL where that is all zeros
+  const void *contents; // a variable's first value; nullptr where that is all zeros
   bool is_constant;     // a __constant__ variable of a cubin, which only the host can write
 } pl_symbol;
 

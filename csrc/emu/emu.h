@@ -5,14 +5,12 @@
 #include "core/watch.h"
 #include "emu/program.h"
 
-#include <stdbool.h>
-
 #include "emu/kernels/sampler.h"
 
 enum { PL_EMU_SHARED_BYTES = 227 << 10 };
 
 // Says what to install if the build left the emulator out.
-pl_status pl_emu_check(void);
+pl_status pl_emu_check();
 
 typedef struct pl_emu_library pl_emu_library;
 
@@ -33,7 +31,7 @@ typedef struct {
   int argument; // counts from 0
   bool written;
   void *slot;                // where in the arguments its address is, or its texture's handle
-  const pl_sampler *sampler; // NULL unless it is a texture's memory
+  const pl_sampler *sampler; // nullptr unless it is a texture's memory
 } pl_emu_array;
 
 // What the warps did on one line of source. A request is one access by a warp.
@@ -56,8 +54,8 @@ typedef struct pl_emu_options {
   bool silent; // drops what a checked kernel prints
   const pl_emu_array *arrays;
   int array_count;
-  pl_emu_profile *profile; // filled by a checked launch, unless it is NULL
-  pl_watch watch;          // `look` may be NULL
+  pl_emu_profile *profile; // filled by a checked launch, unless it is nullptr
+  pl_watch watch;          // `look` may be nullptr
 } pl_emu_options;
 
 // Runs a kernel to its end. `arguments` points to each argument. Any thread may call at any time.
@@ -65,6 +63,6 @@ pl_status pl_emu_launch(void *function, const pl_geometry *geometry, void **argu
 
 // Generated kernels are checked too if PARLUA_CHECK_SCHEDULES is 1. Their arguments name no
 // arrays, so the checks must then be told of all the device's memory.
-bool pl_emu_checks_schedules(void);
+bool pl_emu_checks_schedules();
 void pl_emu_add_memory(void *data, size_t bytes);
 void pl_emu_remove_memory(void *data);

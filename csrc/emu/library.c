@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool pl_emu_checks_schedules(void) {
+bool pl_emu_checks_schedules() {
   const char *value = getenv("PARLUA_CHECK_SCHEDULES");
   return value && strcmp(value, "1") == 0;
 }
@@ -59,8 +59,8 @@ pl_status pl_emu_load(const pl_program *program, pl_bytes *binary, pl_emu_librar
   if (!self) return pl_out_of_memory();
   self->always_checked = program->generated && pl_emu_checks_schedules();
   bool checked = self->always_checked || !program->generated;
-  pthread_mutex_init(&self->lock, NULL);
-  pthread_rwlock_init(&self->running, NULL);
+  pthread_mutex_init(&self->lock, nullptr);
+  pthread_rwlock_init(&self->running, nullptr);
   pl_status status = pl_emu_compile(program, checked, binary, &self->handle);
   if (status == PL_OK && checked) status = keep_program(self, program);
   if (status == PL_OK && checked) status = keep_variables(self, binary);
@@ -75,7 +75,7 @@ pl_status pl_emu_load(const pl_program *program, pl_bytes *binary, pl_emu_librar
   for (int i = 0; i < program->kernel_count; i++) {
     pl_emu_kernel *kernel = (pl_emu_kernel *)pl_emu_find_kernel(self->handle, i);
     // A second build would have variables of its own, so a program with any keeps to the first.
-    self->entries[i] = (pl_emu_entry){self, kernel, !checked || self->has_state ? kernel : NULL};
+    self->entries[i] = (pl_emu_entry){self, kernel, !checked || self->has_state ? kernel : nullptr};
   }
   *out = self;
   return PL_OK;

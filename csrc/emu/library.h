@@ -47,13 +47,13 @@ pl_status pl_emu_plain_kernel(pl_emu_entry *entry, pl_emu_kernel **kernel);
 // ---- debug.c reads the compiler's debugging data. What it gives lasts as long as the library.
 
 typedef struct {
-  const char *file; // NULL if the code is not from the user's source
+  const char *file; // nullptr if the code is not from the user's source
   int line;
   const char *text; // of the line, up to a newline; empty if it is not to be had
 } pl_place;
 
 // `code` is where a call returns to.
 pl_place pl_debug_place(pl_emu_library *library, const void *code);
-// The name of a parameter of the kernel that this code starts, or NULL.
+// The name of a parameter of the kernel that this code starts, or nullptr.
 const char *pl_debug_parameter(pl_emu_library *library, const void *code, int position);
 void pl_debug_free(struct pl_debug *debug);

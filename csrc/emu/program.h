@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
   unsigned grid[3], block[3];
   unsigned shared; // bytes of dynamic shared memory
-  // What the emulator is to watch for; see emu/emu.h. With NULL it watches for nothing.
+  // What the emulator is to watch for; see emu/emu.h. With nullptr it watches for nothing.
   const struct pl_emu_options *options;
 } pl_geometry;
 

@@ -27,7 +27,7 @@ static int compare_spans(const void *a, const void *b) {
 }
 
 static bool remove_span(span wanted) {
-  span **found = tfind(&wanted, &heap, compare_spans), *old = found ? *found : NULL;
+  span **found = tfind(&wanted, &heap, compare_spans), *old = found ? *found : nullptr;
   if (old) tdelete(old, &heap, compare_spans);
   free(old);
   return found;
@@ -47,7 +47,7 @@ static void add_span(span added) {
 static span find_span(const char *address) {
   pthread_mutex_lock(&heap_lock);
   span **found = tfind(&(span){address, 1, false}, &heap, compare_spans);
-  span result = found ? **found : (span){0};
+  span result = found ? **found : (span){};
   pthread_mutex_unlock(&heap_lock);
   return result;
 }
@@ -68,7 +68,7 @@ bool pl_heap_remove(const void *data) {
 
 static pl_region *add(pl_checker *self, pl_region region) {
   pl_region *regions = realloc(self->regions, ((size_t)self->region_count + 1) * sizeof region);
-  if (!regions) return NULL;
+  if (!regions) return nullptr;
   self->regions = regions;
   regions[self->region_count] = region;
   return &regions[self->region_count++];
@@ -114,7 +114,8 @@ pl_status pl_regions_gather(pl_checker *self) {
   char *own_memory = library->reset();
   bool fits = true;
   for (int i = 0; i < library->variable_count; i++)
-    if (!library->variables[i].per_thread) fits &= add_variable(self, &library->variables[i], NULL);
+    if (!library->variables[i].per_thread)
+      fits &= add_variable(self, &library->variables[i], nullptr);
   for (int i = 0; i < self->options->array_count; i++)
     fits &= add_array(self, &self->options->arrays[i]);
   for (int i = 0; i < library->variable_count; i++)
@@ -154,10 +155,10 @@ pl_region *pl_regions_find(pl_checker *self, const char *address, size_t size, p
   if (found.start && holds(spare, address, size)) {
     if (!found.is_devices) return spare; // it may be freed at any time, so it is not kept
     spare->tracked = true;
-    return self->library->always_checked ? add(self, *spare) : NULL;
+    return self->library->always_checked ? add(self, *spare) : nullptr;
   }
   *spare = (pl_region){(char *)address, size, .name = self->library->base};
-  return dl_iterate_phdr(find_constants, spare) ? add(self, *spare) : NULL;
+  return dl_iterate_phdr(find_constants, spare) ? add(self, *spare) : nullptr;
 }
 
 bool pl_region_refine(pl_region *region, unsigned shift) {

@@ -103,7 +103,7 @@ static bool find_array(pl_checker *self, const pl_fault *fault, size_t nearest, 
       &self->regions[self->recent[(uintptr_t)fault->code / 4 % PL_RECENT_REGIONS]];
   const char *address = fault->address;
   if (fault->kind == PL_OUTSIDE && last != self->regions) address = last->start;
-  found->start = NULL;
+  found->start = nullptr;
   for (int i = 0; i < self->options->array_count; i++) {
     const pl_emu_array *at = &self->options->arrays[i];
     // Of two that hold the address, the one that may be written is the likelier.
@@ -166,7 +166,7 @@ static phrase word_index(pl_checker *self, const pl_fault *fault) {
   const char *extent = strchr(subscript->array->name, '[');
   return say("out of bounds: it uses index %" PRId64 " of %s, which has %ld", index,
              name_subscript(line, subscript->column).text,
-             extent ? strtol(extent + 1, NULL, 10) : 0);
+             extent ? strtol(extent + 1, nullptr, 10) : 0);
 }
 
 static phrase word_race(pl_checker *self, const pl_fault *fault, const char *element) {

@@ -24,8 +24,8 @@ typedef struct {
 pl_status pl_image_warp(pl_array *out, pl_array *image, const pl_warp *warp);
 
 // Scores each place where the pattern fits. A small one has the image's type, and then `energy` is
-// NULL. Any other is of f64, less each channel's mean, and `energy` is the sum of its squares. If
-// the image has over 16 bits, `largest` is then its largest finite magnitude. Both are f64.
+// nullptr. Any other is of f64, less each channel's mean, and `energy` is the sum of its squares.
+// If the image has over 16 bits, `largest` is then its largest finite magnitude. Both are f64.
 pl_status pl_image_match(pl_array *out, pl_array *image, pl_array *pattern, pl_array *energy,
                          pl_array *largest);
 bool pl_is_small_pattern(const pl_array *pattern);

@@ -35,7 +35,7 @@ static int place_of(weights list, int index) {
 static pl_value add_written_out(pl_pass *pass) {
   const pl_recipe *recipe = pass->recipe;
   int count = pass->rows * pass->columns;
-  weights list = {NULL, count, recipe->scalars < count, recipe->size.mirrored};
+  weights list = {nullptr, count, recipe->scalars < count, recipe->size.mirrored};
   pl_value scalar[MOST_SCALARS], sum = 0;
   for (int i = 0; i < recipe->scalars; i++)
     scalar[i] = pl_ir_read(pass->ir, PL_OP_SCALAR, pass->type, i);
@@ -67,7 +67,7 @@ static pl_value add_in_loop(pl_pass *pass) {
 
 static pl_status make_table(pl_array *table, weights list, pl_dtype type, pl_device *device,
                             bool *has_zero) {
-  pl_array on_host = {0};
+  pl_array on_host = {};
   PL_TRY(pl_array_new(&on_host, pl_cpu_device(), type, &(pl_shape){1, {list.count}}));
   for (int i = 0; i < list.count; i++) {
     pl_scalar weight = {.f64 = list.values[place_of(list, i)]};
@@ -88,14 +88,14 @@ static pl_status weigh(pl_array *out, pl_array *input, const pl_filtering *how, 
   if (list.count <= MOST_SCALARS) {
     for (int i = 0; i < recipe.scalars; i++)
       recipe.detail[i / 64] |= (uint64_t)(list.values[i] == 0) << i % 64;
-    return pl_run_pass(out, input, how, &recipe, list.values, NULL);
+    return pl_run_pass(out, input, how, &recipe, list.values, nullptr);
   }
-  pl_array table = {0};
+  pl_array table = {};
   bool has_zero = false;
   PL_TRY(make_table(&table, list, recipe.type, input->device, &has_zero));
   recipe = (pl_recipe){add_in_loop, size, recipe.type, dtype,
                        .detail = {has_zero && pl_is_float(how->image->dtype)}};
-  pl_status status = pl_run_pass(out, input, how, &recipe, NULL, &table);
+  pl_status status = pl_run_pass(out, input, how, &recipe, nullptr, &table);
   pl_array_release(&table);
   return status;
 }
@@ -150,7 +150,7 @@ static pl_status average_axis(pl_array *out, pl_array *input, const pl_filtering
   pl_dtype type = working_type(how);
   pl_recipe recipe = {average, size, type, is_last ? result_type(how) : type,
                       .detail = {type, (uint64_t)(size.rows * size.columns)}};
-  return pl_run_pass(out, input, how, &recipe, NULL, NULL);
+  return pl_run_pass(out, input, how, &recipe, nullptr, nullptr);
 }
 
 // `context` is the whole window's area.
@@ -160,7 +160,7 @@ static pl_status add_bytes_along_axis(pl_array *out, pl_array *input, const pl_f
   pl_recipe recipe = {
       average, size, input->dtype, is_last ? PL_U8 : PL_U16,
       .detail = {is_last && area > MOST_BYTES_IN_U16 ? PL_I32 : PL_U16, is_last ? area : 0}};
-  return pl_run_pass(out, input, how, &recipe, NULL, NULL);
+  return pl_run_pass(out, input, how, &recipe, nullptr, nullptr);
 }
 
 pl_status pl_box(pl_array *out, const pl_filtering *how, pl_extent size) {
@@ -169,7 +169,7 @@ pl_status pl_box(pl_array *out, const pl_filtering *how, pl_extent size) {
       pl_max(size.rows, size.columns) <= MOST_BYTES_IN_U16)
     return pl_separate(out, how, size, add_bytes_along_axis,
                        &(uint64_t){(uint64_t)(size.rows * size.columns)});
-  return pl_separate(out, how, size, average_axis, NULL);
+  return pl_separate(out, how, size, average_axis, nullptr);
 }
 
 // Three differences across the window, with the middle one doubled.
@@ -193,5 +193,5 @@ static pl_value steepness(pl_pass *pass) {
 
 pl_status pl_sobel(pl_array *out, const pl_filtering *how) {
   pl_recipe recipe = {steepness, {3, 3, false}, working_type(how), .result = working_type(how)};
-  return pl_run_pass(out, how->image, how, &recipe, NULL, NULL);
+  return pl_run_pass(out, how->image, how, &recipe, nullptr, nullptr);
 }

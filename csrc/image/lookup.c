@@ -5,8 +5,12 @@
 
 #include "image/kernels/lookup_plan.h"
 
-PL_EMBED(pl_lookup_plan_text, "image/kernels/lookup_plan.h");
-PL_EMBED(pl_lookup_text, "image/kernels/lookup.h");
+const char pl_lookup_plan_text[] = {
+#embed "image/kernels/lookup_plan.h" suffix(, 0)
+};
+const char pl_lookup_text[] = {
+#embed "image/kernels/lookup.h" suffix(, 0)
+};
 
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_lookup_plan_text, pl_lookup_text),
                                  PL_SCRIPT_SETTINGS("PL_COLUMNS")};
@@ -36,7 +40,7 @@ static pl_status look_up(pl_array *out, const pl_array *image, const pl_array *t
 
 pl_status pl_look_up_bytes(pl_array *out, pl_array *image, pl_array *table) {
   PL_TRY(pl_same_device(image->device, table->device));
-  pl_array levels = {0}, entries = {0};
+  pl_array levels = {}, entries = {};
   pl_status status = make_flat(&levels, image);
   if (status == PL_OK) status = make_flat(&entries, table);
   if (status == PL_OK) status = pl_array_new(out, image->device, PL_U8, &image->layout.shape);

@@ -5,11 +5,21 @@
 
 #include <math.h>
 
-PL_EMBED(pl_match_plan_text, "image/kernels/match_plan.h");
-PL_EMBED(pl_match_direct_text, "image/kernels/match_direct.h");
-PL_EMBED(pl_moments_text, "image/kernels/moments.h");
-PL_EMBED(pl_fourier_text, "image/kernels/fourier.h");
-PL_EMBED(pl_match_bands_text, "image/kernels/match_bands.h");
+const char pl_match_plan_text[] = {
+#embed "image/kernels/match_plan.h" suffix(, 0)
+};
+const char pl_match_direct_text[] = {
+#embed "image/kernels/match_direct.h" suffix(, 0)
+};
+const char pl_moments_text[] = {
+#embed "image/kernels/moments.h" suffix(, 0)
+};
+const char pl_fourier_text[] = {
+#embed "image/kernels/fourier.h" suffix(, 0)
+};
+const char pl_match_bands_text[] = {
+#embed "image/kernels/match_bands.h" suffix(, 0)
+};
 
 static const pl_script direct_script = {
     PL_SCRIPT_TEXTS(pl_vectors_text, pl_match_plan_text, pl_match_direct_text),
@@ -73,7 +83,7 @@ static int transform_length(const pl_search *search, int64_t strips, int64_t eno
 static int round_up(int64_t count, int step) { return (int)pl_ceil_div(count, step) * step; }
 
 // Rows are an odd number of cache lines apart, so that a strip does not crowd a few sets.
-static pl_spectra spectra_of(int columns) { return (pl_spectra){NULL, columns | 8, columns}; }
+static pl_spectra spectra_of(int columns) { return (pl_spectra){nullptr, columns | 8, columns}; }
 
 // Returns how many bands a slab has.
 static int plan_bands(banding *self, int strip) {
@@ -108,7 +118,7 @@ static pl_status make_scratch(banding *self, int64_t bands) {
                 {&self->column_means, rows * plan->search.columns},
                 {&self->column_variances, rows * plan->search.columns},
                 {&self->variances, rows * plan->search.out_columns}};
-  int64_t start[PL_COUNT(pieces) + 1] = {0};
+  int64_t start[PL_COUNT(pieces) + 1] = {};
   for (int i = 0; i < PL_COUNT(pieces); i++)
     start[i + 1] = start[i] + pl_ceil_div(pieces[i].size, LINE) * LINE;
   PL_TRY(pl_array_new(&self->scratch, self->of->out->device, PL_F64,
@@ -124,7 +134,7 @@ static pl_status run_moments(banding *self, pl_moment_plan plan, pl_dtype type) 
   return pl_script_run(
       self->scratch.device,
       &(pl_script_call){&moment_script,
-                        {type, PL_F64, plan.in_variance != NULL},
+                        {type, PL_F64, plan.in_variance != nullptr},
                         &plan,
                         sizeof plan,
                         pl_ceil_div(plan.outputs, plan.block) *
@@ -141,13 +151,13 @@ static pl_status find_variances(banding *self) {
   const char *top = (const char *)search->in + plan->top * search->pitch * pl_dtype_size(type);
   int64_t rows = (int64_t)plan->slab_rows * plan->channels;
   PL_TRY(run_moments(self,
-                     (pl_moment_plan){top, NULL, self->column_means, self->column_variances,
+                     (pl_moment_plan){top, nullptr, self->column_means, self->column_variances,
                                       search->pitch, plan->slab_rows,
                                       (int64_t)search->columns * plan->channels, plan->slab_rows,
                                       .window = search->pattern_rows},
                      type));
   return run_moments(self,
-                     (pl_moment_plan){self->column_means, self->column_variances, NULL,
+                     (pl_moment_plan){self->column_means, self->column_variances, nullptr,
                                       self->variances, rows, search->out_columns, rows,
                                       search->out_columns, .window = search->pattern_columns},
                      PL_F64);
@@ -190,7 +200,7 @@ static pl_status match_in_bands(matching *of, pl_array *energy, pl_array *larges
   PL_TRY(pl_array_eval(energy));
   if (largest) PL_TRY(pl_array_eval(largest));
   banding self = {of,
-                  {of->search, pl_array_data(energy), largest ? pl_array_data(largest) : NULL,
+                  {of->search, pl_array_data(energy), largest ? pl_array_data(largest) : nullptr,
                    .channels = (int)of->image.channels},
                   .energy = energy,
                   .largest = largest};

@@ -88,10 +88,10 @@ pl_value pl_sweep(pl_pass *pass, pl_value start, pl_fold *step, pl_value given) 
 
 static int first_offset(int64_t size, bool mirrored) { return -(int)((size - mirrored) / 2); }
 
-// NULL when memory has run out.
+// nullptr when memory has run out.
 static pl_routine *build(const pl_recipe *recipe, bool has_table, pl_watch watch) {
   pl_routine *routine = calloc(1, sizeof *routine);
-  if (!routine) return NULL;
+  if (!routine) return nullptr;
   pl_extent size = recipe->size;
   *routine = (pl_routine){.references = 1, .scalars = recipe->scalars + has_table, .watch = watch};
   routine->window = (pl_window){
@@ -109,7 +109,7 @@ static pl_routine *build(const pl_recipe *recipe, bool has_table, pl_watch watch
   routine->cost = (int)fmin(pl_survey_window(ir, &routine->window), INT32_MAX / 2.0);
   if (!ir->failed) return routine;
   pl_routine_release(routine);
-  return NULL;
+  return nullptr;
 }
 
 // Gives a new reference. Building takes several times as long as a small image's kernel.
@@ -127,10 +127,10 @@ static pl_routine *routine_for(const pl_recipe *recipe, bool has_table, pl_watch
                             recipe->result,
                             (uint64_t)recipe->scalars,
                             (uintptr_t)watch.subject};
-  pl_key key = {0};
+  pl_key key = {};
   pl_key_add(&key, words, sizeof words);
   pl_key_add(&key, recipe->detail, sizeof recipe->detail);
-  __typeof__(&kept[0]) slot = &kept[key.low % PL_COUNT(kept)];
+  typeof(&kept[0]) slot = &kept[key.low % PL_COUNT(kept)];
   pthread_mutex_lock(&lock);
   if (!slot->routine || !pl_key_equal(slot->key, key)) {
     pl_routine_release(slot->routine);
@@ -146,13 +146,13 @@ static pl_routine *routine_for(const pl_recipe *recipe, bool has_table, pl_watch
 pl_status pl_run_pass(pl_array *out, pl_array *input, const pl_filtering *how,
                       const pl_recipe *recipe, const double *scalars, pl_array *table) {
   pl_bound_routine bound;
-  bound.routine = routine_for(recipe, table != NULL, how->watch);
+  bound.routine = routine_for(recipe, table != nullptr, how->watch);
   if (!bound.routine) return pl_out_of_memory();
   for (int i = 0; i < bound.routine->scalars; i++) {
     bool is_table = i == recipe->scalars;
     bound.scalar[i] =
         pl_scalar_cast((pl_scalar){.f64 = is_table ? 0 : scalars[i]}, PL_F64, recipe->type);
-    bound.array[i] = is_table ? table : NULL;
+    bound.array[i] = is_table ? table : nullptr;
   }
   pl_outlet outlet = {0, recipe->result, how->border, how->fill};
   pl_status status = pl_array_stencil(out, &bound, outlet, &input, 1);
@@ -164,7 +164,7 @@ pl_status pl_separate(pl_array *out, const pl_filtering *how, pl_extent size,
                       pl_axis_filter *one_axis, const void *context) {
   if (size.rows == 1 || size.columns == 1)
     return one_axis(out, how->image, how, size, true, context);
-  pl_array between = {0};
+  pl_array between = {};
   pl_extent down = {size.rows, 1, size.mirrored}, across = {1, size.columns, size.mirrored};
   pl_begin_statement();
   pl_status status = one_axis(&between, how->image, how, down, false, context);

@@ -15,7 +15,7 @@ typedef struct {
   uint64_t detail[4];    // for `build`
 } pl_recipe;
 
-// `table` is computed and dense, or NULL.
+// `table` is computed and dense, or nullptr.
 pl_status pl_run_pass(pl_array *out, pl_array *input, const pl_filtering *how,
                       const pl_recipe *recipe, const double *scalars, pl_array *table);
 

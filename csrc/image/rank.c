@@ -29,7 +29,7 @@ static pl_value extreme(pl_pass *pass) {
 static pl_status extreme_along_axis(pl_array *out, pl_array *input, const pl_filtering *how,
                                     pl_extent size, bool is_last, const void *op) {
   pl_recipe recipe = {extreme, size, input->dtype, input->dtype, .detail = {*(const pl_op *)op}};
-  return pl_run_pass(out, input, how, &recipe, NULL, NULL);
+  return pl_run_pass(out, input, how, &recipe, nullptr, nullptr);
 }
 
 pl_status pl_erode(pl_array *out, const pl_filtering *how, pl_extent size) {
@@ -167,5 +167,5 @@ static pl_value median(pl_pass *pass) {
 
 pl_status pl_median(pl_array *out, const pl_filtering *how, pl_extent size) {
   pl_recipe recipe = {median, size, how->image->dtype, .result = how->image->dtype};
-  return pl_run_pass(out, how->image, how, &recipe, NULL, NULL);
+  return pl_run_pass(out, how->image, how, &recipe, nullptr, nullptr);
 }

@@ -5,12 +5,19 @@
 
 #include "image/kernels/forest_plan.h"
 
-PL_EMBED(pl_forest_plan_text, "image/kernels/forest_plan.h");
-PL_EMBED(pl_words_text, "image/kernels/words.h");
-PL_EMBED(pl_forest_text, "image/kernels/forest.h");
+const char pl_forest_plan_text[] = {
+#embed "image/kernels/forest_plan.h" suffix(, 0)
+};
+const char pl_words_text[] = {
+#embed "image/kernels/words.h" suffix(, 0)
+};
+const char pl_forest_text[] = {
+#embed "image/kernels/forest.h" suffix(, 0)
+};
 
 static const pl_script script = {
-    PL_SCRIPT_TEXTS(pl_forest_plan_text, pl_words_text, pl_forest_text), PL_SCRIPT_SETTINGS(NULL)};
+    PL_SCRIPT_TEXTS(pl_forest_plan_text, pl_words_text, pl_forest_text),
+    PL_SCRIPT_SETTINGS(nullptr)};
 
 enum { SLACK = 64 }; // nodes: the ground, and what a vector reads past the last
 
@@ -66,8 +73,8 @@ static pl_status run_passes(pl_array *out, const pl_raster *marks, pl_array *scr
                            sizeof plan,
                            plan.bands,
                            work_per_pixel[plan.pass] * (double)pl_array_size(out),
-                           {plan.pass == PL_PLANT ? &marks->array : NULL},
-                           {scratch, plan.pass == PL_PAINT ? out : NULL}};
+                           {plan.pass == PL_PLANT ? &marks->array : nullptr},
+                           {scratch, plan.pass == PL_PAINT ? out : nullptr}};
     PL_TRY(pl_script_run(out->device, &call));
   }
   return PL_OK;
@@ -82,7 +89,7 @@ static pl_status find_regions(pl_array *out, pl_array *marks, bool corners, pl_s
   PL_TRY(pl_array_new(out, marks->device, count ? PL_I32 : PL_BOOL, shape));
   if (pl_array_size(out) == 0) return PL_OK;
   pl_raster raster;
-  pl_array scratch = {0};
+  pl_array scratch = {};
   pl_status status = pl_raster_of(&raster, marks);
   if (status == PL_OK) status = run_passes(out, &raster, &scratch, corners);
   if (status == PL_OK && count) status = pl_array_get(&scratch, 0, count);
@@ -93,12 +100,12 @@ static pl_status find_regions(pl_array *out, pl_array *marks, bool corners, pl_s
 }
 
 pl_status pl_label(pl_array *out, pl_array *mask, bool corners_touch, int64_t *count) {
-  pl_scalar found = {0};
+  pl_scalar found = {};
   PL_TRY(find_regions(out, mask, corners_touch, &found));
   *count = found.i32;
   return PL_OK;
 }
 
 pl_status pl_keep_seeded(pl_array *out, pl_array *marks) {
-  return find_regions(out, marks, true, NULL);
+  return find_regions(out, marks, true, nullptr);
 }

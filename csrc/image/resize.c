@@ -5,15 +5,33 @@
 
 #include <math.h>
 
-PL_EMBED(pl_methods_text, "image/kernels/methods.h");
-PL_EMBED(pl_runs_text, "image/kernels/runs.h");
-PL_EMBED(pl_turn_text, "image/kernels/turn.h");
-PL_EMBED(pl_resize_plan_text, "image/kernels/resize_plan.h");
-PL_EMBED(pl_resize_text, "image/kernels/resize.h");
-PL_EMBED(pl_resize_cpu_text, "image/kernels/resize_cpu.h");
-PL_EMBED(pl_resize_gpu_text, "image/kernels/resize_gpu.h");
-PL_EMBED(pl_resize_axis_text, "image/kernels/resize_axis.h");
-PL_EMBED(pl_resize_nearest_text, "image/kernels/resize_nearest.h");
+const char pl_methods_text[] = {
+#embed "image/kernels/methods.h" suffix(, 0)
+};
+const char pl_runs_text[] = {
+#embed "image/kernels/runs.h" suffix(, 0)
+};
+const char pl_turn_text[] = {
+#embed "image/kernels/turn.h" suffix(, 0)
+};
+const char pl_resize_plan_text[] = {
+#embed "image/kernels/resize_plan.h" suffix(, 0)
+};
+const char pl_resize_text[] = {
+#embed "image/kernels/resize.h" suffix(, 0)
+};
+const char pl_resize_cpu_text[] = {
+#embed "image/kernels/resize_cpu.h" suffix(, 0)
+};
+const char pl_resize_gpu_text[] = {
+#embed "image/kernels/resize_gpu.h" suffix(, 0)
+};
+const char pl_resize_axis_text[] = {
+#embed "image/kernels/resize_axis.h" suffix(, 0)
+};
+const char pl_resize_nearest_text[] = {
+#embed "image/kernels/resize_nearest.h" suffix(, 0)
+};
 
 static const pl_script by_picking = {
     PL_SCRIPT_TEXTS(pl_methods_text, pl_resize_plan_text, pl_resize_nearest_text),
@@ -132,7 +150,7 @@ static pl_status resize_axis(pl_array *out, const pl_array *in, pl_resize_plan *
 // For windows that no tile has room for.
 static pl_status resize_axes(pl_array *out, const pl_raster *in, pl_resize_plan *plan,
                              pl_method method) {
-  pl_array turned = {0};
+  pl_array turned = {};
   pl_dtype type = pl_real_type(out->dtype);
   PL_TRY(pl_raster_like(&turned, in, type, in->columns, plan->rows.to));
   pl_resize_plan second = {pl_array_data(&turned), .pitch = plan->rows.to * in->channels,

@@ -6,9 +6,15 @@
 #include <math.h>
 #include <string.h>
 
-PL_EMBED(pl_warp_plan_text, "image/kernels/warp_plan.h");
-PL_EMBED(pl_warp_places_text, "image/kernels/warp_places.h");
-PL_EMBED(pl_warp_text, "image/kernels/warp.h");
+const char pl_warp_plan_text[] = {
+#embed "image/kernels/warp_plan.h" suffix(, 0)
+};
+const char pl_warp_places_text[] = {
+#embed "image/kernels/warp_places.h" suffix(, 0)
+};
+const char pl_warp_text[] = {
+#embed "image/kernels/warp.h" suffix(, 0)
+};
 
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_border_text, pl_methods_text, pl_runs_text,
                                                  pl_warp_plan_text, pl_warp_places_text,

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +22,7 @@ static int by_bytes(const struct dirent **a, const struct dirent **b) {
 // `folder` is empty or ends with a slash.
 static pl_status list(const char *folder, const char *wanted, FILE *out) {
   struct dirent **entries;
-  int count = scandir(*folder ? folder : ".", &entries, NULL, by_bytes);
+  int count = scandir(*folder ? folder : ".", &entries, nullptr, by_bytes);
   if (count < 0)
     return pl_fail("cannot list '%s': %s%s", *folder ? folder : ".", strerror(errno),
                    strpbrk(folder, "*?[") ? " (only the last part of a pattern has wildcards)"

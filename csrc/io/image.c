@@ -92,7 +92,7 @@ static ssize_t append(void *cookie, const char *data, size_t size) {
 static pl_status encode(const codec *format, const pl_image *image, const pl_encoding *how,
                         pl_bytes *file) {
   PL_TRY(pl_image_check_size(image));
-  *file = (pl_bytes){0};
+  *file = (pl_bytes){};
   sink to = {.file = file};
   FILE *out = fopencookie(&to, "w", (cookie_io_functions_t){.write = append});
   if (!out) return pl_out_of_memory();
@@ -101,7 +101,7 @@ static pl_status encode(const codec *format, const pl_image *image, const pl_enc
   if (fclose(out) != 0 || full) status = pl_out_of_memory();
   if (status != PL_OK) {
     free(file->data);
-    *file = (pl_bytes){0};
+    *file = (pl_bytes){};
   }
   return status;
 }

@@ -23,13 +23,13 @@ typedef struct {
   jmp_buf escape;
 } error_trap;
 
-static _Noreturn void give_up(j_common_ptr jpeg, const char *reason) {
+[[noreturn]] static void give_up(j_common_ptr jpeg, const char *reason) {
   error_trap *trap = (error_trap *)jpeg->err;
   pl_set_message("%s: %s", trap->context, reason);
   longjmp(trap->escape, 1);
 }
 
-static _Noreturn void on_error(j_common_ptr jpeg) {
+[[noreturn]] static void on_error(j_common_ptr jpeg) {
   char reason[JMSG_LENGTH_MAX];
   jpeg->err->format_message(jpeg, reason);
   give_up(jpeg, jpeg->err->msg_code == JWRN_JPEG_EOF ? "it is cut off" : reason);
@@ -86,7 +86,7 @@ static void inks_to_rgb(uint8_t *rgb, const uint8_t *inks, int64_t width) {
 }
 
 static void read_rows(j_decompress_ptr jpeg, const pl_image *image) {
-  JSAMPARRAY inks = NULL;
+  JSAMPARRAY inks = nullptr;
   if (jpeg->out_color_space == JCS_CMYK)
     inks = jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
   while (jpeg->output_scanline < jpeg->output_height) {
@@ -202,7 +202,7 @@ pl_status pl_jpeg_encode(const pl_image *image, const pl_encoding *how, FILE *ou
   if (image->height * image->width < LEAST_BANDED_PIXELS ||
       pl_max(image->height, image->width) > JPEG_MAX_DIMENSION)
     return encode(image, how->quality, false, out);
-  pl_bytes bands[JPEG_MAX_DIMENSION / BAND_ROWS + 1] = {0};
+  pl_bytes bands[JPEG_MAX_DIMENSION / BAND_ROWS + 1] = {};
   int64_t count = pl_ceil_div(image->height, BAND_ROWS);
   bool made = true;
 #pragma omp parallel for schedule(dynamic) reduction(&& : made)

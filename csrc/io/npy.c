@@ -16,7 +16,7 @@ static const char own_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : 
 
 enum { MAGIC_BYTES = sizeof magic - 1, LONGEST_HEADER = 1 << 16 };
 
-static pl_status damaged(void) { return pl_fail("its header is damaged"); }
+static pl_status damaged() { return pl_fail("its header is damaged"); }
 
 // ---- The header, which is a Python dictionary
 
@@ -29,7 +29,7 @@ static bool take(const char **at, const char *word) {
 }
 
 static bool take_string(const char **at, char text[32]) {
-  const char *end = take(at, "'") || take(at, "\"") ? strchr(*at, (*at)[-1]) : NULL;
+  const char *end = take(at, "'") || take(at, "\"") ? strchr(*at, (*at)[-1]) : nullptr;
   if (!end) return false;
   int length = 0;
   for (; *at + length < end && length < 31; length++)
@@ -104,7 +104,7 @@ static pl_status read_exactly(FILE *file, void *to, int64_t bytes, const char *p
 }
 
 pl_status pl_npy_read_header(FILE *file, pl_npy *header) {
-  unsigned char start[MAGIC_BYTES + 2] = {0}, size[4] = {0};
+  unsigned char start[MAGIC_BYTES + 2] = {}, size[4] = {};
   pl_status status = read_exactly(file, start, sizeof start, "header");
   if (memcmp(start, "PK", 2) == 0)
     return pl_fail("expected a .npy file, got a zip file such as .npz; unzip it");

@@ -6,7 +6,7 @@
 #include <png.h>
 #include <string.h>
 
-static _Noreturn void on_error(png_structp png, const char *message) {
+[[noreturn]] static void on_error(png_structp png, const char *message) {
   pl_set_message("damaged PNG: %s", message);
   png_longjmp(png, 1);
 }
@@ -30,13 +30,13 @@ static void read_header(png_structp png, png_infop info, pl_image *image) {
   // Otherwise a damaged transparency chunk would be dropped in silence.
   png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
   // Text and colour profiles are not used, so they are not unpacked.
-  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
   png_read_info(png, info);
 
   int colour = png_get_color_type(png, info);
   bool alpha = colour & PNG_COLOR_MASK_ALPHA || png_get_valid(png, info, PNG_INFO_tRNS);
-  png_bytep exif = NULL;
+  png_bytep exif = nullptr;
   png_uint_32 exif_size = 0;
   png_get_eXIf_1(png, info, &exif_size, &exif);
   *image = (pl_image){.height = png_get_image_height(png, info),
@@ -59,18 +59,18 @@ static pl_status read_picture(png_structp png, png_infop info, pl_canvas *canvas
   if (png_get_channels(png, info) != image->channels) png_error(png, "its chunks conflict");
   for (int pass = 0; pass < passes; pass++)
     for (int64_t row = 0; row < image->height; row++)
-      png_read_row(png, pl_image_row(image, row), NULL);
-  png_read_end(png, NULL);
+      png_read_row(png, pl_image_row(image, row), nullptr);
+  png_read_end(png, nullptr);
   return PL_OK;
 }
 
 pl_status pl_png_decode(const uint8_t *data, size_t size, pl_canvas *canvas) {
-  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning);
+  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, on_error, on_warning);
   png_infop info = png_create_info_struct(png);
   source from = {data, data + size};
   png_set_read_fn(png, &from, read_bytes);
   pl_status status = info ? read_picture(png, info, canvas) : pl_out_of_memory();
-  png_destroy_read_struct(&png, &info, NULL);
+  png_destroy_read_struct(&png, &info, nullptr);
   return status;
 }
 

@@ -55,7 +55,7 @@ static void write_header(const pl_image *image, FILE *out) {
 static void subtract_above(const pl_image *image, int64_t y, int64_t first, int64_t end,
                            uint8_t *to) {
   int swap = image->dtype == PL_U16 && BYTE_ORDER == LITTLE_ENDIAN;
-  const uint8_t *row = pl_image_row(image, y), *above = y ? pl_image_row(image, y - 1) : NULL;
+  const uint8_t *row = pl_image_row(image, y), *above = y ? pl_image_row(image, y - 1) : nullptr;
   if (above && !swap) {
 #pragma omp simd
     for (int64_t at = first; at < end; at++) to[at - first] = row[at] - above[at];

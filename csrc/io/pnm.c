@@ -29,7 +29,7 @@ static void skip_blanks(reader *in) {
   for (skip_comment(in); is_space(peek(in)); skip_comment(in)) in->next++;
 }
 
-static pl_status cut_off(void) { return pl_fail("damaged PNM: it is cut off"); }
+static pl_status cut_off() { return pl_fail("damaged PNM: it is cut off"); }
 
 static pl_status unexpected(const reader *in, const char *what, int64_t low, int64_t high) {
   enum { SHOWN = 20 };

@@ -12,7 +12,7 @@ struct pl_blas {
   pl_status (*multiply)(pl_device *device, void *product);
 };
 
-// NULL in a build without them.
+// nullptr in a build without them.
 extern const pl_blas *const pl_openblas, *const pl_cublas;
 
 // A BLAS takes a matrix that is dense one way, with a pitch between those dense runs.

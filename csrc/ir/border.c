@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
-PL_EMBED(pl_border_text, "ir/kernels/border.h");
+const char pl_border_text[] = {
+#embed "ir/kernels/border.h" suffix(, 0)
+};
 
-const char *const pl_border_names[] = {"reflect", "mirror", "nearest", "wrap", "constant", NULL};
+const char *const pl_border_names[] = {"reflect", "mirror", "nearest", "wrap", "constant", nullptr};

@@ -3,6 +3,6 @@
 
 #include "ir/kernels/border.h"
 
-extern const char *const pl_border_names[PL_BORDER_COUNT + 1]; // ends with NULL
+extern const char *const pl_border_names[PL_BORDER_COUNT + 1]; // ends with nullptr
 // kernels/border.h, for a schedule to list.
 extern const char pl_border_text[];

@@ -13,7 +13,7 @@ static const char *check_operation(const pl_ir *ir, const pl_instruction *instru
   }
   if (!(pl_is_float(type) ? info->for_floats : info->for_integers))
     return "it is not defined for its operands' type";
-  return NULL;
+  return nullptr;
 }
 
 static const char *check_instruction(const pl_ir *ir, pl_value at, pl_value function) {
@@ -25,13 +25,13 @@ static const char *check_instruction(const pl_ir *ir, pl_value at, pl_value func
   const pl_value *operand = instruction->operand;
   switch (instruction->op) {
   case PL_OP_CHECK:
-  case PL_OP_JUMP_IF: return pl_ir_type(ir, operand[0]) == PL_BOOL ? NULL : "it tests no bool";
+  case PL_OP_JUMP_IF: return pl_ir_type(ir, operand[0]) == PL_BOOL ? nullptr : "it tests no bool";
   case PL_OP_SET:
   case PL_OP_STORE:
-    return pl_ir_type(ir, operand[0]) == pl_ir_type(ir, operand[1]) ? NULL
+    return pl_ir_type(ir, operand[0]) == pl_ir_type(ir, operand[1]) ? nullptr
                                                                     : "it stores another type";
   case PL_OP_ATOMIC: return "it has not been lowered";
-  default: return instruction->op < PL_TABLE_OPS ? check_operation(ir, instruction) : NULL;
+  default: return instruction->op < PL_TABLE_OPS ? check_operation(ir, instruction) : nullptr;
   }
 }
 

@@ -5,7 +5,7 @@
 
 void pl_ir_release(pl_ir *ir) {
   free(ir->code);
-  *ir = (pl_ir){0};
+  *ir = (pl_ir){};
 }
 
 bool pl_ir_uses(const pl_ir *ir, pl_op first, pl_op last) {
@@ -78,7 +78,7 @@ static pl_value share(pl_ir *ir, pl_instruction it) {
 void pl_ir_tidy(pl_ir *ir) {
   int count = ir->count;
   pl_value *moved =
-      ir->failed ? NULL : calloc((size_t)count, sizeof *moved); // at first, whether it is needed
+      ir->failed ? nullptr : calloc((size_t)count, sizeof *moved); // at first, whether it is needed
   ir->failed = !moved;
   if (!moved) return;
   for (pl_value at = count - 1; at > 0; at--) {

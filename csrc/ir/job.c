@@ -108,7 +108,7 @@ int64_t pl_job_traffic(const pl_job *job) {
 
 void pl_variant_start(pl_variant *variant, const char *const *schedule) {
   variant->schedule = schedule;
-  variant->vector_maths = NULL;
+  variant->vector_maths = nullptr;
   variant->count = variant->used = 0;
 }
 

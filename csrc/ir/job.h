@@ -17,7 +17,7 @@ typedef struct {
   enum { PL_DEAL_FREELY, PL_DEAL_STATIC, PL_DEAL_DYNAMIC, PL_DEAL_GUIDED, PL_DEAL_RUNTIME } way;
   int64_t chunk; // this and `threads` are 0 for the default
   int threads;
-  const struct pl_loop_team *team; // NULL, unless one is running already; see omp/dealing.h
+  const struct pl_loop_team *team; // nullptr, unless one is running already; see omp/dealing.h
 } pl_dealing;
 
 // What a back end must know of IR that came from a Lua function.
@@ -43,7 +43,7 @@ typedef struct pl_job {
   int cost; // of one element, as in ops.def
   unsigned traits;
   pl_catalogue messages;
-  pl_watch watch; // `look` may be NULL
+  pl_watch watch; // `look` may be nullptr
 
   int operands;
   void *data[PL_MAX_OPERANDS]; // each one's first element
@@ -115,9 +115,10 @@ int64_t pl_job_traffic(const pl_job *job);
 // The constants with which a back end fits a schedule to a job. With the IR they make up the key.
 enum { PL_MAX_SETTINGS = 32 };
 typedef struct pl_variant {
-  // Texts, ending with NULL. The first defines pl_channel and precedes the IR; the rest follow it.
+  // Texts, ending with nullptr. The first defines pl_channel and precedes the IR; the rest follow
+  // it.
   const char *const *schedule;
-  const char *vector_maths; // a text that defines PL_VECTOR_LIBM, or NULL
+  const char *vector_maths; // a text that defines PL_VECTOR_LIBM, or nullptr
   int count, used;
   struct {
     const char *name;

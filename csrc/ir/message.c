@@ -21,7 +21,7 @@ int pl_catalogue_add(pl_catalogue *catalogue, const char *messages, int count, b
 
 char *pl_message_quoting(const char *words, const char *text) {
   char *message = malloc(strlen(words) + 2 * strlen(text) + 1);
-  if (!message) return NULL;
+  if (!message) return nullptr;
   char *to = stpcpy(message, words);
   do {
     if (*text == '%') *to++ = '%';

@@ -8,7 +8,6 @@
 #include "core/status.h"
 #include "ir/kernels/abi.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 
 // The messages of one kernel, numbered from 0 through all its books.

@@ -1,7 +1,6 @@
 // The instructions of the kernel IR: the operations of ops.def, and the forms of structure.def.
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum {
@@ -44,7 +43,7 @@ typedef struct {
   int arity;
   pl_rule rule;
   int cost;
-  const char *for_floats, *for_integers; // NULL where the operation has no such form
+  const char *for_floats, *for_integers; // nullptr where the operation has no such form
   bool in_libm;
   int vector_since;
   pl_product makes;

@@ -2,7 +2,9 @@
 #include "core/util.h"
 #include "ir/job.h"
 
-PL_EMBED(pl_planes_text, "ir/kernels/planes.h");
+const char pl_planes_text[] = {
+#embed "ir/kernels/planes.h" suffix(, 0)
+};
 
 static int64_t round_up(int64_t number, int64_t unit) { return pl_ceil_div(number, unit) * unit; }
 
@@ -14,7 +16,7 @@ static int64_t layers_of(const pl_plane *plane) {
 static void find_regions(const pl_stencil *stencil, pl_tiles *tiles) {
   pl_rectangle end[PL_MAX_PLANES];
   for (int n = 0; n < PL_MAX_PLANES; n++) end[n] = tiles->tile;
-  for (int n = 0; n < stencil->planes; n++) tiles->region[n] = (pl_region){0};
+  for (int n = 0; n < stencil->planes; n++) tiles->region[n] = (pl_region){};
   for (int n = stencil->planes - 1, next = stencil->reads - 1; n >= 0; n--) {
     pl_region *own = &tiles->region[n];
     own->left = round_up(own->left, tiles->alignment);
@@ -38,7 +40,7 @@ static void find_regions(const pl_stencil *stencil, pl_tiles *tiles) {
 void pl_lay_out_planes(const pl_stencil *stencil, pl_tiles *tiles) {
   enum { LINE = 64 };
   find_regions(stencil, tiles);
-  int last_reader[PL_MAX_PLANES] = {0};
+  int last_reader[PL_MAX_PLANES] = {};
   for (int i = 0; i < stencil->reads; i++)
     last_reader[stencil->read[i].plane] = stencil->read[i].reader;
   int64_t end[PL_MAX_PLANES];
@@ -75,7 +77,7 @@ void pl_lay_out_plainly(const pl_stencil *stencil, pl_rectangle tile, pl_tiles *
 pl_rectangle pl_total_halo(const pl_stencil *stencil) {
   pl_tiles tiles;
   pl_lay_out_plainly(stencil, (pl_rectangle){1, 1}, &tiles);
-  pl_rectangle halo = {0};
+  pl_rectangle halo = {};
   for (int n = 0; n < stencil->sources; n++) {
     halo.rows = pl_max(halo.rows, tiles.region[n].halo.rows);
     halo.columns = pl_max(halo.columns, tiles.region[n].halo.columns);

@@ -6,10 +6,18 @@
 #include <math.h>
 #include <stdlib.h>
 
-PL_EMBED(pl_abi_text, "ir/kernels/abi.h");
-PL_EMBED(pl_prelude_text, "ir/kernels/prelude.h");
-PL_EMBED(pl_atomics_text, "ir/kernels/atomics.h");
-PL_EMBED(pl_interface_text, "ir/kernels/interface.h");
+const char pl_abi_text[] = {
+#embed "ir/kernels/abi.h" suffix(, 0)
+};
+const char pl_prelude_text[] = {
+#embed "ir/kernels/prelude.h" suffix(, 0)
+};
+const char pl_atomics_text[] = {
+#embed "ir/kernels/atomics.h" suffix(, 0)
+};
+const char pl_interface_text[] = {
+#embed "ir/kernels/interface.h" suffix(, 0)
+};
 
 #if defined __GLIBC__ && defined __x86_64__
 enum { VECTOR_MATHS_VERSION = __GLIBC_MINOR__ };
@@ -227,8 +235,9 @@ static void print_functions(FILE *out, const pl_ir *ir) {
 // Where a loop will use no vectors, the scalar functions are both faster and closer to Lua.
 static void print_prototypes(FILE *out, const pl_job *job, const pl_variant *variant) {
   const pl_ir *ir = &job->ir;
-  const char *preface = job->is_loop && job->traits & PL_SCALAR_ONLY ? NULL : variant->vector_maths;
-  bool printed[PL_TABLE_OPS][PL_DTYPE_COUNT] = {0}, has_preface = false;
+  const char *preface =
+      job->is_loop && job->traits & PL_SCALAR_ONLY ? nullptr : variant->vector_maths;
+  bool printed[PL_TABLE_OPS][PL_DTYPE_COUNT] = {}, has_preface = false;
   for (const pl_instruction *it = ir->code; it < ir->code + ir->count; it++) {
     if (it->op >= PL_TABLE_OPS || !pl_ops[it->op].in_libm || printed[it->op][it->type]) continue;
     printed[it->op][it->type] = true;

@@ -77,17 +77,17 @@ static double cost_within(const pl_ir *ir, const char *origin, pl_value *at) {
 }
 
 double pl_survey_window(pl_ir *ir, pl_window *window) {
-  char *origin = ir->failed ? NULL : malloc((size_t)ir->count);
+  char *origin = ir->failed ? nullptr : malloc((size_t)ir->count);
   ir->failed = !origin;
   if (!origin) return 0;
   window->wanders = false;
-  window->loops = isinf(unroll_within(ir, &(pl_value){0}).size);
+  window->loops = isinf(unroll_within(ir, &(pl_value){}).size);
   for (pl_value at = 0; at < ir->count; at++) {
     const pl_instruction *it = &ir->code[at];
     origin[at] = (char)origin_of(ir, it, origin);
     if (it->op == PL_OP_TAP) window->wanders |= origin[it->operand[2]] > STEPS;
   }
-  double cost = cost_within(ir, origin, &(pl_value){0});
+  double cost = cost_within(ir, origin, &(pl_value){});
   free(origin);
   return cost;
 }

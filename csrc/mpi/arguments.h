@@ -7,11 +7,11 @@
 void pl_require(lua_State *L, const char *module);
 
 // Takes the formats of lua_pushfstring.
-_Noreturn void pl_mpi_error(lua_State *L, const char *format, ...);
+[[noreturn]] void pl_mpi_error(lua_State *L, const char *format, ...);
 // Raises "<what>: expected <expected>, got <the value at index>".
-_Noreturn void pl_mpi_expected(lua_State *L, int index, const char *what, const char *expected);
+[[noreturn]] void pl_mpi_expected(lua_State *L, int index, const char *what, const char *expected);
 
-_Noreturn void pl_mpi_raise_code(lua_State *L, int code);
+[[noreturn]] void pl_mpi_raise_code(lua_State *L, int code);
 // Raises MPI's own words, unless the code is MPI_SUCCESS.
 static inline void pl_mpi_check(lua_State *L, int code) {
   if (code != MPI_SUCCESS) pl_mpi_raise_code(L, code);
@@ -27,6 +27,6 @@ int pl_opt_tag(lua_State *L, int index, int fallback);
 // Raises unless the value is a table of that length.
 void pl_check_length(lua_State *L, int index, const char *what, int length, const char *of);
 
-// Accepts nil, or a table whose keys are all in `known`, which ends with NULL.
+// Accepts nil, or a table whose keys are all in `known`, which ends with nullptr.
 void pl_mpi_check_options(lua_State *L, int index, const char *const *known);
 bool pl_check_switch(lua_State *L, int index, const char *what);

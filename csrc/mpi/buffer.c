@@ -8,7 +8,7 @@
 
 void pl_block_release(pl_block **block) {
   if (*block) (*block)->deleter(*block);
-  *block = NULL;
+  *block = nullptr;
 }
 
 // ---- Forms
@@ -105,7 +105,7 @@ void pl_target_finish(lua_State *L, int index, pl_target *target, int64_t bytes)
   lua_insert(L, -5);
   lua_call(L, 2, 0);
   lua_pop(L, 1);
-  pl_apply(L, -1, "close", NULL);
+  pl_apply(L, -1, "close", nullptr);
   lua_pop(L, 1);
 }
 

@@ -38,7 +38,7 @@ static inline char *pl_block_data(const pl_block *block) { return block->dl_tens
 static inline int64_t pl_block_bytes(const pl_block *block) {
   return pl_tensor_bytes(&block->dl_tensor);
 }
-// Harmless on NULL, which it leaves.
+// Harmless on nullptr, which it leaves.
 void pl_block_release(pl_block **block);
 
 // Raises unless the value is an array.
@@ -51,7 +51,7 @@ pl_form_text pl_describe_form(const pl_form *form);
 // Raises unless the array has that form.
 void pl_check_form_is(lua_State *L, int index, const char *what, const pl_form *expected);
 
-// Pushes an array made of the block, which came from another rank. NULL is par.device().
+// Pushes an array made of the block, which came from another rank. nullptr is par.device().
 void pl_push_block(lua_State *L, pl_block *block, const pl_form *form, const char *device);
 // Replaces the array at `index` with array:method(argument).
 void pl_apply(lua_State *L, int index, const char *method, const char *argument);

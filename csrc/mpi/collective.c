@@ -132,8 +132,8 @@ static pl_progress end_dispute(pl_collective *self) {
   fail_by_dispute(self);
   free(self->accounts);
   free(self->refusal);
-  self->accounts = NULL;
-  self->refusal = NULL;
+  self->accounts = nullptr;
+  self->refusal = nullptr;
   return PL_ENDS;
 }
 
@@ -155,7 +155,8 @@ pl_progress pl_collective_step(pl_request *request) {
 }
 
 pl_proposal pl_agree_now(lua_State *L, pl_comm *comm, const pl_intent *intent, pl_proposal own) {
-  static const pl_collective_kind kind = {.request = PL_COLLECTIVE_KIND(pl_collective, NULL, NULL)};
+  static const pl_collective_kind kind = {.request =
+                                              PL_COLLECTIVE_KIND(pl_collective, nullptr, nullptr)};
   pl_collective self = {.request = {&kind.request, names[true][intent->call], .comm = comm},
                         .turn = comm->collectives_begun++,
                         .blocks = true,

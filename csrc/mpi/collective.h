@@ -124,5 +124,5 @@ void pl_fold(lua_State *L, int function, int count);
 int pl_reduce_to_root_by_function(lua_State *L);
 // rows.c: scatter, gather, allgather and alltoall of bare elements.
 int pl_move_rows(lua_State *L, pl_call call);
-// The option `rows`, as a list that it pushes, or NULL.
+// The option `rows`, as a list that it pushes, or nullptr.
 const int *pl_push_rows(lua_State *L, const pl_comm *comm);

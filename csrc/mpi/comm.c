@@ -20,8 +20,8 @@ static void destroy(pl_comm *comm) {
   free(comm);
 }
 
-static void destroy_dropped(void) {
-  for (pl_comm *comm = atomic_exchange(&dropped, NULL), *next; comm; comm = next) {
+static void destroy_dropped() {
+  for (pl_comm *comm = atomic_exchange(&dropped, nullptr), *next; comm; comm = next) {
     next = comm->next_dropped;
     destroy(comm);
   }
@@ -30,7 +30,7 @@ static void destroy_dropped(void) {
 pl_comm *pl_comm_new(MPI_Comm handle) {
   destroy_dropped();
   pl_comm *comm = malloc(sizeof *comm);
-  if (!comm) return NULL;
+  if (!comm) return nullptr;
   *comm = (pl_comm){.handle = handle, .references = 1};
   MPI_Comm_rank(handle, &comm->rank);
   MPI_Comm_size(handle, &comm->size);
@@ -62,7 +62,7 @@ static const char handle_tag;
 
 typedef struct {
   const void *tag;
-  pl_comm *comm; // NULL once closed
+  pl_comm *comm; // nullptr once closed
 } handle;
 
 static handle *check_handle(lua_State *L) {
@@ -84,7 +84,7 @@ pl_comm *pl_check_comm(lua_State *L) {
 static int comm_collect(lua_State *L) {
   handle *self = check_handle(L);
   pl_comm_release(self->comm);
-  self->comm = NULL;
+  self->comm = nullptr;
   return 0;
 }
 
@@ -115,18 +115,18 @@ static int comm_abort(lua_State *L) {
 }
 
 static const luaL_Reg metamethods[] = {
-    {"__gc", comm_collect}, {"__close", comm_close}, {"__tostring", comm_tostring}, {0}};
+    {"__gc", comm_collect}, {"__close", comm_close}, {"__tostring", comm_tostring}, {}};
 
 // The registry's table is the metatable of every handle's fields.
 void pl_open_comms(lua_State *L) {
-  static const luaL_Reg own[] = {{"close", comm_close}, {"abort", comm_abort}, {0}};
+  static const luaL_Reg own[] = {{"close", comm_close}, {"abort", comm_abort}, {}};
   const luaL_Reg *const lists[] = {own,
                                    pl_group_methods,
                                    pl_point_methods,
                                    pl_reduce_methods,
                                    pl_spread_methods,
                                    pl_deal_methods,
-                                   NULL};
+                                   nullptr};
   if (luaL_newmetatable(L, COMM_TYPE)) {
     lua_createtable(L, 0, 64);
     for (int i = 0; lists[i]; i++) luaL_setfuncs(L, lists[i], 0);
@@ -167,7 +167,7 @@ static void push_fields(lua_State *L, const pl_comm *comm) {
 
 static void *hold_comm(lua_State *L, int index) {
   pl_comm *comm = ((handle *)lua_touserdata(L, index))->comm;
-  return comm ? pl_comm_retain(comm) : NULL;
+  return comm ? pl_comm_retain(comm) : nullptr;
 }
 
 static void push_held_comm(lua_State *L, void *comm);

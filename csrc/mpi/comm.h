@@ -26,7 +26,7 @@ typedef struct pl_comm {
   struct pl_comm *inner; // a duplicate for the messages of collectives, made at first need
 } pl_comm;
 
-// Takes over the handle. Gives NULL where memory has run out.
+// Takes over the handle. Gives nullptr where memory has run out.
 pl_comm *pl_comm_new(MPI_Comm handle);
 pl_comm *pl_comm_retain(pl_comm *comm);
 // From any thread.

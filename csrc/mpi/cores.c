@@ -24,7 +24,7 @@ static int read_number(const char *format, int number, const char *pattern) {
 }
 
 // The launcher makes each rank the leader of a process group, perhaps by way of a script.
-static pid_t find_launcher(void) { return read_number("/proc/%d/status", getpgrp(), "PPid: %d"); }
+static pid_t find_launcher() { return read_number("/proc/%d/status", getpgrp(), "PPid: %d"); }
 
 static void find_launchers_cpus(pid_t launcher, const cpu_set_t *own, cpu_set_t *all) {
   if (launcher <= 0 || sched_getaffinity(launcher, sizeof *all, all) != 0) CPU_ZERO(all);
@@ -35,7 +35,7 @@ static void find_launchers_cpus(pid_t launcher, const cpu_set_t *own, cpu_set_t 
 // hosts the launcher is a daemon, which shows none.
 static bool is_mpirun_without_wishes(pid_t launcher) {
   static const char *const wishes[] = {"bind", "map-by", "mapping", "cpu-", "cpus-", "rankfile"};
-  char path[100], *word = NULL;
+  char path[100], *word = nullptr;
   size_t room = 0;
   snprintf(path, sizeof path, "/proc/%d/cmdline", launcher);
   FILE *file = fopen(path, "re");
@@ -93,11 +93,11 @@ static void choose_cpus(const cpu_set_t *all, pl_local_ranks local, cpu_set_t *o
 static void bind_threads(const cpu_set_t *cpus) {
   DIR *threads = opendir("/proc/self/task");
   for (struct dirent *entry; threads && (entry = readdir(threads));)
-    sched_setaffinity((pid_t)strtol(entry->d_name, NULL, 10), sizeof *cpus, cpus);
+    sched_setaffinity((pid_t)strtol(entry->d_name, nullptr, 10), sizeof *cpus, cpus);
   if (threads) closedir(threads);
 }
 
-void pl_share_cores(void) {
+void pl_share_cores() {
   pl_local_ranks local = pl_find_local_ranks();
   cpu_set_t own, all;
   if (local.size == 0 || sched_getaffinity(0, sizeof own, &own) != 0) return;

@@ -111,7 +111,7 @@ static pl_progress start_links(dealing *self) {
     if (!(self->links[dest].send = send)) return pl_fail_request(request, "out of memory");
     send->dest = dest;
     send->message = self->outgoing[dest];
-    self->outgoing[dest] = (pl_message){0};
+    self->outgoing[dest] = (pl_message){};
     pl_request_start(&send->request);
   }
   for (int source = 0; source < inner->size; source++) {
@@ -199,4 +199,4 @@ static int comm_gather(lua_State *L) {
 }
 
 const luaL_Reg pl_deal_methods[] = {
-    {"scatter", comm_scatter}, {"gather", comm_gather}, {"alltoall", comm_alltoall}, {0}};
+    {"scatter", comm_scatter}, {"gather", comm_gather}, {"alltoall", comm_alltoall}, {}};

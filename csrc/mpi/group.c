@@ -79,10 +79,10 @@ static int comm_cart(lua_State *L) {
   pl_comm *comm = pl_check_comm(L);
   lua_settop(L, OPTIONS);
   if (!lua_istable(L, OPTIONS)) pl_mpi_expected(L, OPTIONS, "cart", "options with dims");
-  pl_mpi_check_options(L, OPTIONS, (const char *[]){"dims", "periods", NULL});
+  pl_mpi_check_options(L, OPTIONS, (const char *[]){"dims", "periods", nullptr});
   lua_getfield(L, OPTIONS, "dims");
   lua_getfield(L, OPTIONS, "periods");
-  pl_grid grid = {0};
+  pl_grid grid = {};
   read_dims(L, DIMS, comm, &grid);
   if (lua_isboolean(L, PERIODS) || lua_isnil(L, PERIODS))
     for (int axis = 0; axis < grid.axes; axis++) grid.periods[axis] = lua_toboolean(L, PERIODS);
@@ -92,7 +92,7 @@ static int comm_cart(lua_State *L) {
   pl_intent intent = {.call = PL_CART, .kind = PL_GRID, .form.ndim = grid.axes};
   for (int axis = 0; axis < grid.axes; axis++)
     intent.form.shape[axis] = grid.periods[axis] ? -grid.dims[axis] : grid.dims[axis];
-  if (!pl_mpi.is_mixed) pl_agree_now(L, comm, &intent, (pl_proposal){0});
+  if (!pl_mpi.is_mixed) pl_agree_now(L, comm, &intent, (pl_proposal){});
   MPI_Comm parent = check_parent(L)->handle, child;
   return push_child(L, MPI_Cart_create(parent, grid.axes, grid.dims, grid.periods, false, &child),
                     &child);
@@ -165,4 +165,4 @@ const luaL_Reg pl_group_methods[] = {{"dup", comm_dup},
                                      {"rank_at", grid_rank_at},
                                      {"coords_of", grid_coords_of},
                                      {"sub", grid_sub},
-                                     {0}};
+                                     {}};

@@ -25,10 +25,10 @@ static bool match(const pl_comm *comm, pl_address wanted, pl_arrival *arrival) {
 }
 
 static pl_arrival *find(const pl_comm *comm, pl_address wanted, pl_arrival **previous) {
-  *previous = NULL;
+  *previous = nullptr;
   for (pl_arrival *held = comm->inbox; held; *previous = held, held = held->next)
     if (pl_address_fits(wanted, held->from)) return held;
-  return NULL;
+  return nullptr;
 }
 
 static void append(pl_comm *comm, pl_arrival *arrival) {
@@ -38,7 +38,7 @@ static void append(pl_comm *comm, pl_arrival *arrival) {
 
 bool pl_inbox_look(pl_comm *comm, pl_address wanted, pl_address *found) {
   pl_arrival *previous, *held = find(comm, wanted, &previous);
-  int has_come = held != NULL;
+  int has_come = held != nullptr;
   MPI_Status status;
   if (!held) MPI_Iprobe(wanted.source, wanted.tag, comm->handle, &has_come, &status);
   if (has_come) *found = held ? held->from : address_of(&status);
@@ -60,14 +60,14 @@ const pl_arrival *pl_inbox_show(pl_comm *comm, pl_address found) {
   pl_arrival *previous, *held = find(comm, found, &previous);
   while (!held || held->from.tag != found.tag) {
     held = malloc(sizeof *held);
-    if (!held) return NULL;
+    if (!held) return nullptr;
     while (!match(comm, (pl_address){found.source, MPI_ANY_TAG}, held)) {
     }
     append(comm, held);
   }
   if (held->data || held->bytes > PL_ENVELOPE_BYTES) return held;
   char *data = malloc((size_t)held->bytes + 1);
-  if (!data) return NULL;
+  if (!data) return nullptr;
   pl_arrival_read(held, data);
   held->data = data;
   return held;
@@ -112,7 +112,7 @@ bool pl_inbox_may_land(const pl_comm *comm, pl_address wanted) {
 }
 
 // A type with a gap makes Open MPI copy piece by piece, and stop at the end.
-static MPI_Datatype landing_type(void) {
+static MPI_Datatype landing_type() {
   static MPI_Datatype type;
   static bool is_made;
   if (is_made) return type;
@@ -140,7 +140,7 @@ int pl_inbox_land(pl_comm *comm, pl_address wanted, pl_landing *landing) {
 int pl_inbox_put_back(pl_comm *comm, const pl_landing *landing) {
   size_t bytes = landing->bytes == PL_OVERLONG ? 0 : (size_t)landing->bytes;
   pl_arrival *arrival = malloc(sizeof *arrival);
-  char *data = arrival ? malloc(bytes + 1) : NULL;
+  char *data = arrival ? malloc(bytes + 1) : nullptr;
   if (!data) {
     free(arrival);
     return MPI_ERR_NO_MEM;

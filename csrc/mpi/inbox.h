@@ -31,7 +31,7 @@ bool pl_inbox_look(pl_comm *comm, pl_address wanted, pl_address *found);
 // Takes that message, if one has come.
 bool pl_inbox_take(pl_comm *comm, pl_address wanted, pl_arrival *arrival);
 // Gives a message that has been seen, and leaves it in the inbox. If it is no longer than an
-// envelope, it has been read. NULL where memory has run out.
+// envelope, it has been read. nullptr where memory has run out.
 const pl_arrival *pl_inbox_show(pl_comm *comm, pl_address found);
 void pl_inbox_clear(pl_comm *comm);
 

@@ -3,6 +3,7 @@
 #include "mpi/arguments.h"
 
 #include <limits.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +17,7 @@ void pl_message_release(pl_message *message) {
   for (int i = 0; i < message->parts; i++) pl_block_release(&message->part[i]);
   free(message->part);
   free(message->envelope);
-  *message = (pl_message){0};
+  *message = (pl_message){};
 }
 
 bool pl_message_add(pl_message *message, pl_block *block) {
@@ -31,7 +32,7 @@ bool pl_message_add(pl_message *message, pl_block *block) {
     message->room = room;
   }
   if (block) message->part[message->parts++] = block;
-  return block != NULL;
+  return block != nullptr;
 }
 
 bool pl_message_set_envelope(pl_message *message, const char *bytes, int size) {
@@ -99,15 +100,14 @@ static int64_t unpack_form(pl_unpacker *unpacker, pl_form *form) {
   int64_t bytes = pl_element_bytes(form->dtype);
   for (int axis = 0; axis < form->ndim; axis++) {
     uint64_t extent = pl_unpack_count(unpacker);
-    if (extent > INT64_MAX || __builtin_mul_overflow(bytes, (int64_t)extent, &bytes))
-      pl_unpack_refuse(unpacker);
+    if (extent > INT64_MAX || ckd_mul(&bytes, bytes, (int64_t)extent)) pl_unpack_refuse(unpacker);
     form->shape[axis] = (int64_t)extent;
   }
   return bytes;
 }
 
 // Where a small array's block waits, so that an error does not lose it.
-static _Thread_local pl_block *in_hand;
+static thread_local pl_block *in_hand;
 
 static void unpack_array(pl_unpacker *unpacker) {
   reader *self = (reader *)unpacker;
@@ -125,7 +125,7 @@ static void unpack_array(pl_unpacker *unpacker) {
     block = &self->message->part[self->used++];
     if (pl_block_bytes(*block) != bytes) pl_unpack_refuse(unpacker);
   }
-  pl_push_block(unpacker->L, *block, &form, NULL);
+  pl_push_block(unpacker->L, *block, &form, nullptr);
   pl_block_release(block);
 }
 

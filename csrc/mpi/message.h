@@ -24,7 +24,7 @@ typedef struct {
 } pl_message;
 
 void pl_message_release(pl_message *message);
-// Takes over the block. False where it is NULL, or memory has run out.
+// Takes over the block. False where it is nullptr, or memory has run out.
 bool pl_message_add(pl_message *message, pl_block *block);
 bool pl_message_set_envelope(pl_message *message, const char *bytes, int size);
 

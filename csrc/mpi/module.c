@@ -7,7 +7,7 @@
 
 static pl_comm *world, *self;
 
-static void wrap_predefined(void) {
+static void wrap_predefined() {
   world = pl_comm_new(MPI_COMM_WORLD);
   self = pl_comm_new(MPI_COMM_SELF);
 }
@@ -44,7 +44,7 @@ static int wtime(lua_State *L) {
 
 // Gives `mpi`, which is par.mpi, and the communicators' `methods`.
 __attribute__((visibility("default"))) int luaopen_parlua_mpi_core(lua_State *L) {
-  static const luaL_Reg starters[] = {{"processor_name", processor_name}, {"wtime", wtime}, {0}};
+  static const luaL_Reg starters[] = {{"processor_name", processor_name}, {"wtime", wtime}, {}};
   lua_newtable(L);
   pl_open_comms(L);
   lua_setfield(L, -2, "methods");

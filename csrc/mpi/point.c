@@ -25,7 +25,7 @@ typedef struct {
 
 // Checks the value, and finds out whether it can be sent as it lies.
 static void open_outgoing(lua_State *L, outgoing *out) {
-  out->data = NULL;
+  out->data = nullptr;
   out->bytes = 0;
   if (out->dest == MPI_PROC_NULL) return;
   if (out->how & BARE) {
@@ -99,7 +99,7 @@ static int send_as(lua_State *L, const char *name, int how) {
     return 0;
   }
   pl_address own = {out.dest, out.tag};
-  if (how == SYNCHRONOUS && out.dest == out.comm->rank && !pl_is_awaited(out.comm, own, NULL))
+  if (how == SYNCHRONOUS && out.dest == out.comm->rank && !pl_is_awaited(out.comm, own, nullptr))
     pl_mpi_error(L, "%s: this would wait for ever: only this rank could receive the message", name);
   start_send(L, &out, push_send(L, &out, false));
   if (how & LASTS) return 1;
@@ -220,7 +220,7 @@ static int receive_as(lua_State *L, const char *name, int how) {
   int source_index = how & BARE ? 3 : 2;
   lua_settop(L, source_index + 1);
   read_incoming(L, &in, name, how, source_index, source_index + 1);
-  if (comes_directly(L, &in)) return receive_directly(L, &in, NULL);
+  if (comes_directly(L, &in)) return receive_directly(L, &in, nullptr);
   start_receive(&in, push_receive(L, &in));
   return finish_receive(L, &in);
 }
@@ -278,8 +278,8 @@ static bool push_probed(lua_State *L, pl_comm *comm, pl_address wanted) {
   pl_address found;
   pl_advance();
   pl_pause_requests(true);
-  bool is_free = pl_inbox_look(comm, wanted, &found) && !pl_is_awaited(comm, found, NULL);
-  const pl_arrival *arrival = is_free ? pl_inbox_show(comm, found) : NULL;
+  bool is_free = pl_inbox_look(comm, wanted, &found) && !pl_is_awaited(comm, found, nullptr);
+  const pl_arrival *arrival = is_free ? pl_inbox_show(comm, found) : nullptr;
   pl_pause_requests(false);
   if (!is_free) return false;
   if (!arrival) pl_mpi_error(L, "probe: out of memory");
@@ -327,4 +327,4 @@ const luaL_Reg pl_point_methods[] = {{"send", comm_send},
                                      {"isendrecv_into", comm_isendrecv_into},
                                      {"probe", comm_probe},
                                      {"iprobe", comm_iprobe},
-                                     {0}};
+                                     {}};

@@ -14,13 +14,13 @@
 
 pl_mpi_process pl_mpi;
 
-static _Thread_local bool is_caller;
+static thread_local bool is_caller;
 static atomic_bool has_started;
 static char start_failure[400];
 
 // ---- Ending
 
-static bool is_finalised(void) {
+static bool is_finalised() {
   int finalised;
   MPI_Finalized(&finalised);
   return finalised;
@@ -30,7 +30,7 @@ void pl_mpi_abort(int status) {
   int rank, size;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  fflush(NULL);
+  fflush(nullptr);
   fprintf(stderr, "parlua: rank %d of %d ends the job with status %d\n", rank, size, status);
   MPI_Abort(MPI_COMM_WORLD, status);
   _Exit(status);
@@ -42,7 +42,7 @@ static void on_process_exit(int status, void *unused) {
   int size;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   if (status != 0 && size > 1) pl_mpi_abort(status);
-  fflush(NULL);
+  fflush(nullptr);
   MPI_Finalize();
 }
 
@@ -58,12 +58,12 @@ static int on_finalise(MPI_Comm self, int key, void *value, void *unused) {
 // A receive of unknown size cannot be posted, so it must be served while any call blocks. Polling
 // will not do in a collective, since MPI_Ibarrier does not meet a C rank's MPI_Barrier. Open MPI
 // calls registered functions while it waits, and builds its own non-blocking collectives that way.
-static int advance_while_blocked(void) {
+static int advance_while_blocked() {
   if (pl_has_requests() && pl_mpi_is_usable()) pl_advance();
   return 0;
 }
 
-static void use_extensions(void) {
+static void use_extensions() {
   int (*call_back)(int (*)(void)) = dlsym(RTLD_DEFAULT, "opal_progress_register");
   pl_mpi.calls_back = call_back && call_back(advance_while_blocked) == 0;
   int (*is_cuda_aware)(void) = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
@@ -71,7 +71,7 @@ static void use_extensions(void) {
 }
 
 // Under another MPI's launcher each process would run the whole job alone.
-static void check_launcher(void) {
+static void check_launcher() {
   static const char *const job_sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
                                           "SLURM_STEP_NUM_TASKS"};
   int size, length;
@@ -91,35 +91,35 @@ static void check_launcher(void) {
   }
 }
 
-static void initialise(void) {
+static void initialise() {
   pl_share_cores();
   // Without mpirun, Open MPI would start a daemon that only MPI_Comm_spawn needs.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  int level, code = MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level);
+  int level, code = MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &level);
   if (code != MPI_SUCCESS) {
     snprintf(start_failure, sizeof start_failure, "MPI did not start: error %d", code);
     return;
   }
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-  on_exit(on_process_exit, NULL);
+  on_exit(on_process_exit, nullptr);
   check_launcher();
 }
 
-static bool host_allows_this_thread(void) {
+static bool host_allows_this_thread() {
   int level, is_main;
   MPI_Query_thread(&level);
   MPI_Is_thread_main(&is_main);
   return is_main || level >= MPI_THREAD_SERIALIZED;
 }
 
-static bool is_worker_thread(void) {
+static bool is_worker_thread() {
   for (int level = omp_get_level(); level > 0; level--)
     if (omp_get_ancestor_thread_num(level) != 0) return true;
   return false;
 }
 
-// Gives a reason, or NULL.
+// Gives a reason, or nullptr.
 static const char *start(const parlua_api *arrays) {
   int is_running, key, found, length, *largest_tag;
   if (is_finalised()) return "expected MPI to be running, but it has been finalised";
@@ -135,24 +135,24 @@ static const char *start(const parlua_api *arrays) {
   pl_mpi.largest_tag = *largest_tag;
   MPI_Get_processor_name(pl_mpi.processor_name, &length);
   pl_mpi.is_mixed = pl_launcher_number("OMPI_NUM_APP_CTX", 1) > 1;
-  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalise, &key, NULL);
-  MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalise, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
   use_extensions();
   is_caller = true;
   has_started = true;
-  return NULL;
+  return nullptr;
 }
 
 void pl_mpi_start(lua_State *L) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   const parlua_api *arrays = parlua_open(L);
   pthread_mutex_lock(&lock);
-  const char *failure = *start_failure ? start_failure : has_started ? NULL : start(arrays);
+  const char *failure = *start_failure ? start_failure : has_started ? nullptr : start(arrays);
   pthread_mutex_unlock(&lock);
   if (failure) pl_mpi_error(L, "%s", failure);
 }
 
-bool pl_mpi_is_usable(void) { return is_caller && !pl_mpi.has_ended; }
+bool pl_mpi_is_usable() { return is_caller && !pl_mpi.has_ended; }
 
 void pl_mpi_check_usable(lua_State *L) {
   if (pl_mpi_is_usable()) return;

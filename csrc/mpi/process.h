@@ -4,7 +4,6 @@
 
 #include <mpi.h>
 #include <parlua.h>
-#include <stdbool.h>
 
 typedef struct {
   const parlua_api *arrays;
@@ -22,10 +21,10 @@ extern pl_mpi_process pl_mpi;
 // Starts MPI unless it is running.
 void pl_mpi_start(lua_State *L);
 // Whether this thread may call MPI now; and the same as an error.
-bool pl_mpi_is_usable(void);
+bool pl_mpi_is_usable();
 void pl_mpi_check_usable(lua_State *L);
 // Ends every rank.
-_Noreturn void pl_mpi_abort(int status);
+[[noreturn]] void pl_mpi_abort(int status);
 
 // cores.c: gives this rank its share of the machine's cores.
-void pl_share_cores(void);
+void pl_share_cores();

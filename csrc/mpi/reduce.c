@@ -62,7 +62,7 @@ static bool propose_single(lua_State *L, pl_intent *intent, pl_proposal *own) {
   return is_whole || pl_takes_floats(op);
 }
 
-static _Noreturn void refuse_floats(lua_State *L, pl_operation op) {
+[[noreturn]] static void refuse_floats(lua_State *L, pl_operation op) {
   pl_mpi_error(L, "expected integers or booleans for \"%s\", got floats", pl_operation_names[op]);
 }
 
@@ -167,7 +167,7 @@ static pl_progress open_candidates(reduction *self) {
 static pl_progress open_elements(reduction *self) {
   pl_collective *collective = &self->collective;
   pl_operation op = collective->intent.operation;
-  self->from = self->input ? pl_block_data(self->input) : NULL;
+  self->from = self->input ? pl_block_data(self->input) : nullptr;
   self->into = self->result.data;
   if (!self->input) open_single(self);
   if (pl_locates(op)) return open_candidates(self);
@@ -184,7 +184,7 @@ static pl_progress reduce_piece(reduction *self) {
   int most = PIECE_BYTES / self->element_bytes;
   int count = collective->is_checked && left > most ? most : pl_next_piece(left);
   self->done += count;
-  void *into = self->has_result ? self->into + at : NULL;
+  void *into = self->has_result ? self->into + at : nullptr;
   const void *from = self->from + at == into ? MPI_IN_PLACE : self->from + at;
 #define ARGUMENTS from, into, count, self->type, self->operation
   switch (collective->intent.call) {
@@ -294,7 +294,7 @@ static int comm_allreduce(lua_State *L) {
   int op = lua_gettop(L) == PL_OPERATION && lua_type(L, PL_VALUE) == LUA_TNUMBER ? find_operation(L)
                                                                                  : -1;
   pl_intent intent = {.call = PL_ALLREDUCE, .operation = (uint16_t)op};
-  pl_proposal own = {0};
+  pl_proposal own = {};
   if (op < 0 || pl_locates(op) || !propose_single(L, &intent, &own))
     return reduce_as(L, PL_ALLREDUCE, true);
   pl_proposal all = pl_agree_now(L, comm, &intent, own);
@@ -309,4 +309,4 @@ static int comm_exscan(lua_State *L) { return reduce_as(L, PL_EXSCAN, true); }
 
 const luaL_Reg pl_reduce_methods[] = {
     {"allreduce", comm_allreduce}, {"iallreduce", comm_iallreduce}, {"reduce", comm_reduce},
-    {"scan", comm_scan},           {"exscan", comm_exscan},         {0}};
+    {"scan", comm_scan},           {"exscan", comm_exscan},         {}};

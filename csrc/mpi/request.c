@@ -12,7 +12,7 @@ static bool is_stepping;
 
 pl_request *pl_request_new(const pl_request_kind *kind, pl_comm *comm, const char *name) {
   pl_request *request = calloc(1, kind->size);
-  if (!request) return NULL;
+  if (!request) return nullptr;
   request->kind = kind;
   request->name = name;
   request->comm = pl_comm_retain(comm);
@@ -37,7 +37,7 @@ pl_progress pl_fail_request(pl_request *request, const char *format, ...) {
   va_start(arguments, format);
   free(request->failure);
   if (vasprintf(&request->failure, format, arguments) < 0) {
-    request->failure = NULL;
+    request->failure = nullptr;
     request->code = MPI_ERR_NO_MEM;
   }
   va_end(arguments);
@@ -59,7 +59,7 @@ bool pl_has_ended(pl_request *whole, const pl_request *part) {
 bool pl_reserve_flights(pl_request *request, int count) {
   MPI_Request *room = count > 2 ? malloc((size_t)count * sizeof *room) : request->few_flights;
   if (room) request->flights = room;
-  return room != NULL;
+  return room != nullptr;
 }
 
 // ---- Progress
@@ -100,7 +100,7 @@ void pl_request_start(pl_request *request) {
   is_stepping = false;
 }
 
-void pl_advance(void) {
+void pl_advance() {
   if (is_stepping) return;
   is_stepping = true;
   pl_round++;
@@ -134,7 +134,7 @@ void pl_request_await(pl_request *request) {
   }
 }
 
-void pl_finish_requests(void) {
+void pl_finish_requests() {
   pl_advance();
   for (pl_request *request = pl_oldest_request; request;) {
     bool must_wait = request->kind->is_collective;

@@ -39,7 +39,7 @@ enum { PL_KEPT = 1 };
 
 // ---- request.c
 
-// Zeroed, or NULL where memory has run out.
+// Zeroed, or nullptr where memory has run out.
 pl_request *pl_request_new(const pl_request_kind *kind, pl_comm *comm, const char *name);
 // Frees it now, or when it ends.
 void pl_request_drop(pl_request *request);
@@ -49,7 +49,8 @@ __attribute__((format(printf, 2, 3))) pl_progress pl_fail_request(pl_request *re
                                                                   const char *format, ...);
 // Notes the code of a call that a step has made.
 pl_progress pl_note_code(pl_request *request, int code);
-// Whether a request that `whole` waits for has ended, or is NULL. Its failure becomes the whole's.
+// Whether a request that `whole` waits for has ended, or is nullptr. Its failure becomes the
+// whole's.
 bool pl_has_ended(pl_request *whole, const pl_request *part);
 // Makes room for more than two flights at once.
 bool pl_reserve_flights(pl_request *request, int count);
@@ -66,18 +67,18 @@ void pl_request_await(pl_request *request);
 bool pl_request_cancel(pl_request *request);
 
 // Moves every listed request on as far as it can go now.
-void pl_advance(void);
+void pl_advance();
 // How many times that has begun.
 extern unsigned pl_round;
 // While they are paused, that does nothing.
 void pl_pause_requests(bool paused);
 // Comes before MPI ends.
-void pl_finish_requests(void);
+void pl_finish_requests();
 
 extern pl_request *pl_oldest_request;
-static inline bool pl_has_requests(void) { return pl_oldest_request != NULL; }
+static inline bool pl_has_requests() { return pl_oldest_request != nullptr; }
 // Whether a blocking call of MPI's would leave no request unattended.
-static inline bool pl_may_block(void) { return pl_mpi.calls_back || !pl_has_requests(); }
+static inline bool pl_may_block() { return pl_mpi.calls_back || !pl_has_requests(); }
 
 // ---- wait.c: handles
 

@@ -25,7 +25,8 @@ typedef struct {
 // ---- Arguments
 
 const int *pl_push_rows(lua_State *L, const pl_comm *comm) {
-  if (!lua_istable(L, PL_OPTIONS) || lua_getfield(L, PL_OPTIONS, "rows") == LUA_TNIL) return NULL;
+  if (!lua_istable(L, PL_OPTIONS) || lua_getfield(L, PL_OPTIONS, "rows") == LUA_TNIL)
+    return nullptr;
   int list = lua_gettop(L);
   pl_check_length(L, list, "rows", comm->size, "rank");
   int *rows = lua_newuserdatauv(L, (size_t)comm->size * sizeof *rows, 0);
@@ -67,7 +68,7 @@ static void read_counts(lua_State *L, moving *self) {
   if (rows && rows[comm->rank] != self->own.run)
     pl_mpi_error(L, "rows: expected %d for this rank, as its array has, got %d", self->own.run,
                  rows[comm->rank]);
-  self->is_uneven = rows != NULL;
+  self->is_uneven = rows != nullptr;
   for (int rank = 0; rank < comm->size; rank++)
     self->claims[rank] = (claim){rows ? rows[rank] : self->own.run, self->own.whole};
 }
@@ -132,7 +133,7 @@ static pl_progress check_claims(moving *self) {
 static int move(moving *self, MPI_Datatype row) {
   const pl_intent *intent = &self->collective.intent;
   MPI_Comm comm = self->collective.request.comm->handle;
-  const void *from = self->input ? pl_block_data(self->input) : NULL;
+  const void *from = self->input ? pl_block_data(self->input) : nullptr;
   void *into = self->target.data;
   const int *counts = self->counts, *starts = self->starts;
   int run = self->own.run, root = intent->root;

@@ -31,7 +31,7 @@ typedef struct {
 
 static pl_message *own_message(spreading *self) {
   int at = self->collective.request.comm->rank - self->first;
-  return at >= 0 && at < self->count ? &self->messages[at] : NULL;
+  return at >= 0 && at < self->count ? &self->messages[at] : nullptr;
 }
 
 static void prepare(lua_State *L, pl_collective *collective) {
@@ -265,7 +265,7 @@ static pl_progress proceed_barrier(pl_collective *collective) {
 }
 
 static int comm_ibarrier(lua_State *L) {
-  static const pl_collective_kind kind = {PL_COLLECTIVE_KIND(pl_collective, NULL, NULL),
+  static const pl_collective_kind kind = {PL_COLLECTIVE_KIND(pl_collective, nullptr, nullptr),
                                           .proceed = proceed_barrier};
   lua_settop(L, 1);
   return pl_collective_call(L, &kind, PL_BARRIER, false);
@@ -285,4 +285,4 @@ static int comm_barrier(lua_State *L) {
 
 const luaL_Reg pl_spread_methods[] = {{"barrier", comm_barrier},     {"ibarrier", comm_ibarrier},
                                       {"bcast", comm_bcast},         {"ibcast", comm_ibcast},
-                                      {"allgather", comm_allgather}, {0}};
+                                      {"allgather", comm_allgather}, {}};

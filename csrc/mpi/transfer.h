@@ -27,13 +27,14 @@ typedef struct {
   int64_t bytes; // of a message with no envelope
   pl_header header;
   pl_message message;
-  pl_request *partner; // a send that must end before this does, or NULL
+  pl_request *partner; // a send that must end before this does, or nullptr
 } pl_receive;
 
 extern const pl_request_kind pl_receive_kind;
 
 void pl_receive_start(pl_receive *receive, pl_address wanted);
-// Whether a receive that was started before `later`, which may be NULL, waits for such a message.
+// Whether a receive that was started before `later`, which may be nullptr, waits for such a
+// message.
 bool pl_is_awaited(const pl_comm *comm, pl_address actual, const pl_request *later);
 
 void pl_push_status(lua_State *L, pl_address from, int64_t count);

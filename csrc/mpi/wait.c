@@ -14,7 +14,7 @@ static const char handle_tag;
 
 typedef struct {
   const void *tag;
-  pl_request *request; // NULL once the results are in the user values
+  pl_request *request; // nullptr once the results are in the user values
   enum { OPEN, DETACHED, DELIVERED, FAILED, CLOSED } state;
 } handle;
 
@@ -30,14 +30,14 @@ pl_request *pl_push_request(lua_State *L, const pl_request_kind *kind, pl_comm *
 
 static void let_go(handle *self, int state) {
   pl_request_drop(self->request);
-  self->request = NULL;
+  self->request = nullptr;
   self->state = state;
 }
 
 pl_request *pl_take_request(lua_State *L, int index) {
   handle *self = lua_touserdata(L, index);
   pl_request *request = self->request;
-  self->request = NULL;
+  self->request = nullptr;
   self->state = DETACHED;
   return request;
 }
@@ -46,7 +46,7 @@ void pl_check_outcome(lua_State *L, pl_request *request) {
   if (request->failure) {
     const char *text = lua_pushstring(L, request->failure);
     free(request->failure);
-    request->failure = NULL;
+    request->failure = nullptr;
     pl_mpi_error(L, "%s: %s", request->name, text);
   }
   pl_mpi_check(L, request->code);
@@ -78,7 +78,8 @@ static bool is_done(const handle *self) { return !self->request || self->request
 
 static handle *to_handle(lua_State *L, int index) {
   handle *found = lua_touserdata(L, index);
-  return found && lua_rawlen(L, index) == sizeof *found && found->tag == &handle_tag ? found : NULL;
+  return found && lua_rawlen(L, index) == sizeof *found && found->tag == &handle_tag ? found
+                                                                                     : nullptr;
 }
 
 static handle *check_handle(lua_State *L) {
@@ -199,14 +200,14 @@ static int wait_any(lua_State *L) {
 }
 
 void pl_open_requests(lua_State *L) {
-  static const luaL_Reg functions[] = {{"waitall", wait_all}, {"waitany", wait_any}, {0}};
+  static const luaL_Reg functions[] = {{"waitall", wait_all}, {"waitany", wait_any}, {}};
   static const luaL_Reg methods[] = {{"wait", request_wait},
                                      {"test", request_test},
                                      {"cancel", request_cancel},
                                      {"close", request_close},
-                                     {0}};
+                                     {}};
   static const luaL_Reg metamethods[] = {
-      {"__gc", request_collect}, {"__close", request_close}, {"__tostring", request_tostring}, {0}};
+      {"__gc", request_collect}, {"__close", request_close}, {"__tostring", request_tostring}, {}};
   luaL_setfuncs(L, functions, 0);
   if (luaL_newmetatable(L, REQUEST_TYPE)) {
     luaL_setfuncs(L, metamethods, 0);

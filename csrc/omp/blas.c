@@ -23,7 +23,7 @@ static struct {
 static bool is_usable;
 
 // On a processor newer than itself, OpenBLAS may take kernels that are far slower than parlua's.
-static bool mistakes_processor(void) {
+static bool mistakes_processor() {
 #ifdef __x86_64__
   return __builtin_cpu_supports("avx2") && strcmp(blas.openblas_get_corename(), "Prescott") == 0;
 #else
@@ -31,8 +31,8 @@ static bool mistakes_processor(void) {
 #endif
 }
 
-static void open_once(void) {
-  static const char *const names[] = {BLAS_FUNCTIONS(PL_SYMBOL_NAME) NULL};
+static void open_once() {
+  static const char *const names[] = {BLAS_FUNCTIONS(PL_SYMBOL_NAME) nullptr};
   void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
   is_usable = library && !pl_find_symbols(library, names, &blas) && !mistakes_processor();
 }
@@ -102,7 +102,7 @@ static pl_status multiply(pl_device *device, void *data) {
     multiply_alone(product);
   else if (work <= SMALL_PRODUCT || product->batches >= 4LL * threads) // it stays serial in a team
     pl_spread(multiply_some, product, product->batches, work * (double)product->batches / 4, false,
-              NULL);
+              nullptr);
   else
     multiply_some(product, 0, product->batches);
   omp_set_num_threads(threads); // which it lowers to the most that it was built for
@@ -113,6 +113,6 @@ const pl_blas *const pl_openblas = &(const pl_blas){open_blas, multiply};
 
 #else
 
-const pl_blas *const pl_openblas = NULL;
+const pl_blas *const pl_openblas = nullptr;
 
 #endif

@@ -7,8 +7,12 @@
 
 #include <omp.h>
 
-PL_EMBED(pl_count_plan_text, "omp/kernels/count_plan.h");
-PL_EMBED(pl_count_text, "omp/kernels/count.c");
+const char pl_count_plan_text[] = {
+#embed "omp/kernels/count_plan.h" suffix(, 0)
+};
+const char pl_count_text[] = {
+#embed "omp/kernels/count.c" suffix(, 0)
+};
 
 static const char *const schedule[] = {PL_CPU_SHARED_TEXTS, pl_count_plan_text, pl_count_text, 0};
 
@@ -78,7 +82,7 @@ pl_status pl_cpu_run_count(pl_device *device, pl_worker *kernel, const pl_job *j
   plan->merging = true;
   if (status == PL_OK)
     pl_spread(kernel, &whole, pl_ceil_div(job->bins, MERGED_TOGETHER),
-              4 * (double)(plan->splits * job->bins), false, NULL);
+              4 * (double)(plan->splits * job->bins), false, nullptr);
   pl_buffer_release(tables);
   return status;
 }

@@ -16,7 +16,9 @@
 #include <omp.h>
 #include <stdlib.h>
 
-PL_EMBED(pl_vector_maths_text, "omp/kernels/vector_maths.h");
+const char pl_vector_maths_text[] = {
+#embed "omp/kernels/vector_maths.h" suffix(, 0)
+};
 
 static const char *const flags[] = {
     "-O3", "-fopenmp-simd", "-nostdlib", "-fno-stack-protector", "-lm", "-lgcc", "-w",
@@ -26,7 +28,7 @@ static const char *const flags[] = {
 #ifdef __x86_64__
     "-mprefer-vector-width=512",
 #endif
-    NULL};
+    nullptr};
 
 typedef struct {
   const pl_job *job;
@@ -47,13 +49,13 @@ static pl_status load(void *context, void **kernel) {
 }
 
 static pl_status run_items(pl_device *device, pl_worker *kernel, const pl_job *job, pl_plan *plan) {
-  pl_buffer *partials = NULL;
+  pl_buffer *partials = nullptr;
   int64_t partial_bytes = plan->splits * plan->outputs * job->fields * (int64_t)sizeof(pl_scalar);
   if (plan->splits > 1) PL_TRY(pl_buffer_new(device, partial_bytes, &partials));
   pl_listener listener;
   plan->uniforms = pl_listen(&listener, job);
   plan->data = job->data;
-  plan->partials = partials ? partials->data : NULL;
+  plan->partials = partials ? partials->data : nullptr;
   plan->merging = false;
 
   double per_point = (job->operands - 1) * pl_job_widest(job) + job->cost / 2.0;
@@ -62,7 +64,7 @@ static pl_status run_items(pl_device *device, pl_worker *kernel, const pl_job *j
             &listener.channel);
   if (partials && pl_listener_status(&listener) == PL_OK) {
     plan->merging = true;
-    pl_spread(kernel, plan, plan->outputs, 4 * (double)partial_bytes, false, NULL);
+    pl_spread(kernel, plan, plan->outputs, 4 * (double)partial_bytes, false, nullptr);
   }
   pl_buffer_release(partials);
   return pl_listener_status(&listener);
@@ -70,7 +72,7 @@ static pl_status run_items(pl_device *device, pl_worker *kernel, const pl_job *j
 
 static pl_status run_script(pl_worker *kernel, const pl_job *job) {
   int64_t items = job->axis[0].extent;
-  pl_spread(kernel, job->scalar, items, (double)items * job->cost, false, NULL);
+  pl_spread(kernel, job->scalar, items, (double)items * job->cost, false, nullptr);
   return PL_OK;
 }
 
@@ -128,7 +130,7 @@ static const pl_backend backend = {
 
 static pl_device cpu = {.backend = &backend, .name = "cpu", .addressable = true};
 
-static void open_cpu(void) {
+static void open_cpu() {
   cpu.blas = pl_openblas;
   cpu.memory = pl_host_memory();
   cpu.launch_cost = 8 << 10;
@@ -136,10 +138,10 @@ static void open_cpu(void) {
   pl_device_register(&cpu);
 }
 
-pl_device *pl_cpu_device(void) {
+pl_device *pl_cpu_device() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, open_cpu);
   return &cpu;
 }
 
-int pl_cpu_threads(void) { return (int)pl_max(omp_get_max_threads(), omp_get_num_threads()); }
+int pl_cpu_threads() { return (int)pl_max(omp_get_max_threads(), omp_get_num_threads()); }

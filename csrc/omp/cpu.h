@@ -3,7 +3,7 @@
 
 #include "core/device.h"
 
-pl_device *pl_cpu_device(void);
+pl_device *pl_cpu_device();
 
 // More than the number of any thread that may run a kernel for the caller, by default.
-int pl_cpu_threads(void);
+int pl_cpu_threads();

@@ -3,6 +3,7 @@
 #include "core/util.h"
 
 #include <omp.h>
+#include <stdckdint.h>
 
 pl_dealing pl_settle_dealing(pl_dealing dealing) {
   if (dealing.way == PL_DEAL_RUNTIME) {
@@ -28,7 +29,7 @@ bool pl_next_chunk(pl_dealer *dealer, int64_t chunk[2]) {
     chunk[0] = round ? all : pl_start_of_part(all, thread, threads);
     size = pl_start_of_part(all, thread + 1, threads) - chunk[0];
   } else if (dealing.way == PL_DEAL_STATIC) {
-    if (__builtin_mul_overflow(round * threads + thread, size, &chunk[0])) return false;
+    if (ckd_mul(&chunk[0], round * threads + thread, size)) return false;
   } else {
     int64_t least = size;
     chunk[0] = *dealer->dealt;

@@ -9,8 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-PL_EMBED(pl_loop_plan_text, "omp/kernels/loop_plan.h");
-PL_EMBED(pl_loop_text, "omp/kernels/loop.c");
+const char pl_loop_plan_text[] = {
+#embed "omp/kernels/loop_plan.h" suffix(, 0)
+};
+const char pl_loop_text[] = {
+#embed "omp/kernels/loop.c" suffix(, 0)
+};
 
 static const char *const schedule[] = {pl_cpu_channel_text, pl_loop_plan_text, pl_cpu_states_text,
                                        pl_loop_text, 0};
@@ -46,17 +50,18 @@ static void run_blocks(const void *context, long long first, long long last) {
   for (int64_t next; first < last; first = next) {
     next = self->fields ? first + 1 : last;
     self->kernel(&self->plan, start_of_part(self, first, self->parts),
-                 start_of_part(self, next, self->parts), self->states + first * self->fields, NULL);
+                 start_of_part(self, next, self->parts), self->states + first * self->fields,
+                 nullptr);
   }
 }
 
 // Leaves the thread's state in its place among all the threads'.
 static void run_own_chunks(const loop *self, pl_dealer *dealer, pl_channel *channel) {
   pl_scalar own[PL_MAX_FIELDS], more[PL_MAX_FIELDS];
-  self->kernel(&self->plan, 0, 0, own, NULL);
+  self->kernel(&self->plan, 0, 0, own, nullptr);
   for (int64_t chunk[2];
        pl_next_chunk(dealer, chunk) && !channel->must_stop(channel, (uint64_t)chunk[0]);) {
-    self->kernel(&self->plan, chunk[0], chunk[1], more, NULL);
+    self->kernel(&self->plan, chunk[0], chunk[1], more, nullptr);
     if (self->fields) self->kernel(&self->plan, 0, 0, own, more);
   }
   memcpy(self->states + (size_t)dealer->thread * self->fields, own,
@@ -136,7 +141,7 @@ pl_status pl_cpu_run_loop(pl_loop_entry *kernel, const pl_job *job) {
   if (!self.states) return pl_out_of_memory();
 
   if (is_free)
-    pl_spread(run_blocks, &self, self.parts, work, uneven, NULL);
+    pl_spread(run_blocks, &self, self.parts, work, uneven, nullptr);
   else
     run_chunks(&self, dealing, &listener.channel);
   if (gathers) {

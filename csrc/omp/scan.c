@@ -2,7 +2,9 @@
 
 #include "core/util.h"
 
-PL_EMBED(pl_cpu_scan_text, "omp/kernels/scan.c");
+const char pl_cpu_scan_text[] = {
+#embed "omp/kernels/scan.c" suffix(, 0)
+};
 
 static const char *const schedule[] = {PL_CPU_SHARED_TEXTS, pl_cpu_states_text, pl_cpu_stream_text,
                                        pl_cpu_scan_text, 0};
@@ -37,7 +39,7 @@ void pl_cpu_scan_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant)
   pl_variant_start(variant, schedule);
   pl_variant_set(variant, "PL_ALONG", along);
   pl_variant_set(variant, "PL_WIDTH", along ? 32 : STATE_ROW);
-  pl_variant_set(variant, "PL_WATCHED", job->watch.look != NULL);
+  pl_variant_set(variant, "PL_WATCHED", job->watch.look != nullptr);
   pl_variant_set(variant, "PL_COMPACTS", job->scan.room > 0);
   pl_variant_set(variant, "PL_COMMUTES", job->scan.commutes);
   pl_variant_set(variant, "PL_STREAM",
@@ -48,12 +50,12 @@ void pl_cpu_scan_schedule(const pl_job *job, pl_plan *plan, pl_variant *variant)
 pl_status pl_cpu_run_scan(pl_device *device, pl_worker *kernel, const pl_job *job, pl_plan *plan) {
   int64_t tiles = plan->kept.tiles, items = tiles * plan->splits;
   int64_t partial_bytes = items * plan->outputs * job->fields * (int64_t)sizeof(pl_scalar);
-  pl_buffer *partials = NULL;
+  pl_buffer *partials = nullptr;
   if (plan->splits > 1) PL_TRY(pl_buffer_new(device, partial_bytes, &partials));
   pl_listener listener;
   plan->uniforms = pl_listen(&listener, job);
   plan->data = job->data;
-  plan->partials = partials ? partials->data : NULL;
+  plan->partials = partials ? partials->data : nullptr;
 
   double per_point = job->operands * pl_job_widest(job) + job->cost / 2.0;
   double work = per_point * (double)pl_job_points(job, 0, job->axes);

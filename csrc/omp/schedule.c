@@ -2,13 +2,27 @@
 
 #include "core/util.h"
 
-PL_EMBED(pl_cpu_channel_text, "omp/kernels/channel.h");
-PL_EMBED(pl_cpu_states_text, "omp/kernels/states.h");
-PL_EMBED(pl_cpu_plan_text, "omp/kernels/plan.h");
-PL_EMBED(pl_cpu_tiles_text, "omp/kernels/tiles.h");
-PL_EMBED(pl_cpu_stream_text, "omp/kernels/stream.h");
-PL_EMBED(pl_cpu_map_text, "omp/kernels/map.c");
-PL_EMBED(pl_cpu_reduce_text, "omp/kernels/reduce.c");
+const char pl_cpu_channel_text[] = {
+#embed "omp/kernels/channel.h" suffix(, 0)
+};
+const char pl_cpu_states_text[] = {
+#embed "omp/kernels/states.h" suffix(, 0)
+};
+const char pl_cpu_plan_text[] = {
+#embed "omp/kernels/plan.h" suffix(, 0)
+};
+const char pl_cpu_tiles_text[] = {
+#embed "omp/kernels/tiles.h" suffix(, 0)
+};
+const char pl_cpu_stream_text[] = {
+#embed "omp/kernels/stream.h" suffix(, 0)
+};
+const char pl_cpu_map_text[] = {
+#embed "omp/kernels/map.c" suffix(, 0)
+};
+const char pl_cpu_reduce_text[] = {
+#embed "omp/kernels/reduce.c" suffix(, 0)
+};
 
 static const char *const map_schedule[] = {PL_CPU_SHARED_TEXTS, pl_cpu_stream_text, pl_cpu_map_text,
                                            0};
@@ -166,7 +180,7 @@ static void schedule_reduction(const pl_job *job, pl_plan *plan, pl_variant *var
 
   pl_variant_start(variant, reduce_schedule);
   pl_variant_set(variant, "PL_ALONG", along);
-  pl_variant_set(variant, "PL_WATCHED", job->watch.look != NULL);
+  pl_variant_set(variant, "PL_WATCHED", job->watch.look != nullptr);
   pl_variant_set(variant, "PL_WIDTH",
                  job->in_turn                 ? 1
                  : !along                     ? STATE_ROW

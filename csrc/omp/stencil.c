@@ -6,8 +6,12 @@
 
 #include <omp.h>
 
-PL_EMBED(pl_cpu_stencil_plan_text, "omp/kernels/stencil_plan.h");
-PL_EMBED(pl_cpu_stencil_text, "omp/kernels/stencil.c");
+const char pl_cpu_stencil_plan_text[] = {
+#embed "omp/kernels/stencil_plan.h" suffix(, 0)
+};
+const char pl_cpu_stencil_text[] = {
+#embed "omp/kernels/stencil.c" suffix(, 0)
+};
 
 static const char *const schedule[] = {PL_CPU_SHARED_TEXTS,
                                        pl_cpu_stream_text,
@@ -69,7 +73,7 @@ static bool should_read_in_place(const pl_job *job) {
 }
 
 static void set_strides(pl_variant *variant, const pl_job *job) {
-  pl_axis columns = {0};
+  pl_axis columns = {};
   bool is_even = true;
   for (int k = 0; k < job->operands; k++) {
     int64_t stride;

@@ -4,7 +4,7 @@
 #include "queue/work.h"
 
 pl_status pl_event_open(pl_event *event, pl_device *device) {
-  *event = (pl_event){0};
+  *event = (pl_event){};
   if (device->queues) PL_TRY(device->queues->new_event(device, true, &event->handle));
   event->device = device;
   return PL_OK;
@@ -12,7 +12,7 @@ pl_status pl_event_open(pl_event *event, pl_device *device) {
 
 void pl_event_close(pl_event *event) {
   if (event->handle) event->device->queues->free_event(event->device, event->handle);
-  *event = (pl_event){0};
+  *event = (pl_event){};
 }
 
 pl_status pl_event_record(pl_event *event) {

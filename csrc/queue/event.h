@@ -6,7 +6,7 @@
 #include <time.h>
 
 typedef struct {
-  pl_device *device; // NULL once it is closed
+  pl_device *device; // nullptr once it is closed
   bool is_recorded;
   void *handle;         // on a device that has queues
   struct timespec time; // on any other

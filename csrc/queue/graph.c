@@ -25,7 +25,7 @@ struct pl_graph {
 
 static atomic_int kernels_version;
 
-void pl_graphs_go_stale(void) { kernels_version++; }
+void pl_graphs_go_stale() { kernels_version++; }
 pl_device *pl_graph_device(const pl_graph *graph) { return graph->device; }
 int pl_graph_steps(const pl_graph *graph) { return graph->steps; }
 
@@ -49,7 +49,7 @@ pl_status pl_graph_add(pl_device *device, const pl_uses *uses, const pl_action *
     return pl_fail("a graph records work on one device, but this is on %s and the earlier on %s",
                    device->name, graph->device->name);
   step *added = malloc(sizeof *added);
-  void *kept = added ? action->keep(data) : NULL;
+  void *kept = added ? action->keep(data) : nullptr;
   if (!kept) {
     free(added);
     return pl_out_of_memory();
@@ -72,7 +72,7 @@ void pl_graph_reaches_host(pl_use use) {
 static void forget_captures(pl_graph *graph) {
   for (step *at = graph->first; at; at = at->next) {
     if (at->captured) graph->device->queues->free_graph(graph->device, at->captured);
-    at->captured = NULL;
+    at->captured = nullptr;
   }
 }
 

@@ -45,18 +45,18 @@ static pl_status await_flights(const pl_use *uses, int count, const pl_device *e
 }
 
 pl_status pl_await_copies(const pl_uses *uses) {
-  return await_flights(uses->use, uses->count, NULL);
+  return await_flights(uses->use, uses->count, nullptr);
 }
 
 pl_status pl_await_bytes(const void *data, size_t bytes, bool written) {
   pl_use use = pl_use_of(data, bytes, written);
-  return await_flights(&use, 1, NULL);
+  return await_flights(&use, 1, nullptr);
 }
 
 static pl_status take_off(pl_device *device, pl_use use) {
   if (flight_count == MAX_FLIGHTS) PL_TRY(land(0));
   flight *next = &flights[flight_count];
-  *next = (flight){use, device, NULL};
+  *next = (flight){use, device, nullptr};
   PL_TRY(device->queues->new_event(device, false, &next->event));
   flight_count++;
   return device->queues->record(device, next->event, pl_stream_handle(device));

@@ -1,5 +1,5 @@
 // The calls of a device whose work goes on after the call that asked for it. Other devices have no
-// such table. Streams and events are the driver's handles; the default stream is NULL.
+// such table. Streams and events are the driver's handles; the default stream is nullptr.
 #pragma once
 
 #include "queue/stream.h"

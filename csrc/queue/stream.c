@@ -27,7 +27,7 @@ typedef struct {
 static traffic all_traffic[PL_MAX_DEVICES] = {
     [0 ... PL_MAX_DEVICES - 1] = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP}};
 
-_Thread_local pl_stream pl_thread_stream;
+thread_local pl_stream pl_thread_stream;
 
 // ---- Streams
 
@@ -65,7 +65,7 @@ void pl_stream_close(pl_stream *stream) {
   pthread_mutex_lock(&own->lock);
   own->lanes[stream->lane]->streams--;
   pthread_mutex_unlock(&own->lock);
-  *stream = (pl_stream){0};
+  *stream = (pl_stream){};
 }
 
 pl_status pl_stream_sync(const pl_stream *stream) {

@@ -10,14 +10,14 @@
 enum { PL_LANES = 33 };
 
 typedef struct {
-  pl_device *device; // NULL once it is closed
+  pl_device *device; // nullptr once it is closed
   int lane;
   void *handle;  // the driver's
   bool captures; // it only turns calls into a graph's nodes
 } pl_stream;
 
-// Where this thread's work goes. Its device is NULL outside any stream.
-extern _Thread_local pl_stream pl_thread_stream;
+// Where this thread's work goes. Its device is nullptr outside any stream.
+extern thread_local pl_stream pl_thread_stream;
 
 pl_status pl_stream_open(pl_stream *stream, pl_device *device);
 // Its queued work still runs, and later work still waits for that.
@@ -35,7 +35,7 @@ static inline bool pl_is_in_stream(const pl_device *device) {
 
 // The driver's stream for this thread's work on the device.
 static inline void *pl_stream_handle(const pl_device *device) {
-  return pl_is_in_stream(device) ? pl_thread_stream.handle : NULL;
+  return pl_is_in_stream(device) ? pl_thread_stream.handle : nullptr;
 }
 
 typedef pl_status pl_work(pl_device *device, void *data);

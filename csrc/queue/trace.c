@@ -41,7 +41,7 @@ const char *pl_trace_text(const char *text) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   static void *texts;
   pthread_mutex_lock(&lock);
-  char **found = tfind(text, &texts, compare_texts), *copy = found ? NULL : strdup(text);
+  char **found = tfind(text, &texts, compare_texts), *copy = found ? nullptr : strdup(text);
   if (copy && !(found = tsearch(copy, &texts, compare_texts))) free(copy);
   const char *kept = found ? *found : "";
   pthread_mutex_unlock(&lock);
@@ -59,7 +59,7 @@ static bool make_room(void *list, int count, size_t size) {
   void *more =
       count & (count - 1) ? *(void **)list : realloc(*(void **)list, (2 * count + 1) * size);
   if (more) *(void **)list = more;
-  return more != NULL;
+  return more != nullptr;
 }
 
 static pl_trace_row *find_row(pl_trace *trace, pl_trace_row key) {
@@ -71,7 +71,7 @@ static pl_trace_row *find_row(pl_trace *trace, pl_trace_row key) {
     return trace->rows[trace->row_count++] = made;
   free(made);
   trace->status = PL_NO_MEMORY;
-  return NULL;
+  return nullptr;
 }
 
 static void add_span(pl_trace *trace, pl_trace_span span) {
@@ -137,7 +137,7 @@ static pl_status start_timing(timing *self) {
 // Work that has had to get its kernel first is timed from here.
 static void after_loading(const char *kind, double start) {
   if (!pl_is_tracing()) return;
-  if (kind) pl_trace_note(NULL, kind, start, 0);
+  if (kind) pl_trace_note(nullptr, kind, start, 0);
   if (running && !pl_thread_stream.captures) start_timing(running);
 }
 
@@ -196,7 +196,7 @@ pl_status pl_run_traced(pl_device *device, const pl_uses *uses, const char *kind
   pl_status status = device->queues ? open_events(&self, device) : PL_OK;
   running = &self;
   if (status == PL_OK) status = pl_run_in_order(device, uses, run_timed, &(call){work, data});
-  running = NULL;
+  running = nullptr;
   if (!kind) kind = pl_thread_tracer.kind ? pl_thread_tracer.kind : "kernel";
   if (status == PL_OK) {
     record((pl_trace_row){.kind = kind, .device = device}, &self);
@@ -209,12 +209,12 @@ pl_status pl_run_traced(pl_device *device, const pl_uses *uses, const char *kind
 
 // ---- Traces
 
-pl_trace *pl_trace_new(void) {
+pl_trace *pl_trace_new() {
   pl_trace *trace = calloc(1, sizeof *trace);
-  if (!trace) return NULL;
+  if (!trace) return nullptr;
   pl_start_queues();
   pl_after_loading = after_loading;
-  pthread_mutex_init(&trace->lock, NULL);
+  pthread_mutex_init(&trace->lock, nullptr);
   trace->start = pl_seconds();
   return trace;
 }
@@ -230,7 +230,7 @@ const pl_trace_span *pl_trace_spans(const pl_trace *trace, int *count) {
 }
 
 const pl_trace_row *pl_trace_row_at(const pl_trace *trace, int number) {
-  return number < trace->row_count ? trace->rows[number] : NULL;
+  return number < trace->row_count ? trace->rows[number] : nullptr;
 }
 
 void pl_trace_free(pl_trace *trace) {

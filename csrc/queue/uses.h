@@ -2,7 +2,6 @@
 // pool's reuse of a block alike.
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

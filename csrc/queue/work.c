@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static _Thread_local pl_uses coming;
+static thread_local pl_uses coming;
 
 void pl_will_use(const void *data, size_t bytes, bool written) {
   pl_uses_add(&coming, pl_use_of(data, bytes, written));
@@ -37,7 +37,7 @@ pl_status pl_submit(pl_device *device, const pl_action *action, void *data) {
 
 void *pl_duplicate(const void *data, size_t size, size_t room) {
   void *copy = malloc(size + room);
-  return copy ? memcpy(copy, data, size) : NULL;
+  return copy ? memcpy(copy, data, size) : nullptr;
 }
 
 pl_status pl_refuse_recording(const char *doing) {
@@ -47,9 +47,9 @@ pl_status pl_refuse_recording(const char *doing) {
                  doing);
 }
 
-pl_aside pl_step_aside(void) {
+pl_aside pl_step_aside() {
   pl_aside aside = {pl_thread_keeper, pl_thread_stream};
-  pl_step_back((pl_aside){0});
+  pl_step_back((pl_aside){});
   return aside;
 }
 
@@ -64,7 +64,7 @@ pl_status pl_sync_own_stream(pl_device *device) { return device->own_backend->sy
 
 typedef struct {
   void *to;
-  const void *from; // NULL for zeros
+  const void *from; // nullptr for zeros
   size_t bytes;
   pl_direction direction;
 } move;
@@ -111,7 +111,7 @@ static pl_status copy(pl_device *device, void *to, const void *from, size_t byte
 }
 
 static pl_status zero(pl_device *device, void *data, size_t bytes) {
-  return copy(device, data, NULL, bytes, PL_WITHIN_DEVICE);
+  return copy(device, data, nullptr, bytes, PL_WITHIN_DEVICE);
 }
 
 // ---- Jobs
@@ -142,7 +142,7 @@ static void *keep_job(const void *data) {
   size_t code = (size_t)job->ir.count * sizeof *job->ir.code, room = code;
   for (int i = 0; i < job->messages.books; i++) room += book_size(&job->messages, i);
   pl_job *kept = pl_duplicate(job, sizeof *job, room);
-  if (!kept) return NULL;
+  if (!kept) return nullptr;
   kept->ir.code = memcpy(kept + 1, job->ir.code, code);
   char *next = (char *)(kept + 1) + code;
   for (int i = 0; i < job->messages.books; i++) {
@@ -171,7 +171,7 @@ static pl_status run(pl_device *device, pl_job *job) {
   tracer->kind = kind_of(job);
   tracer->bytes = !tracer->trace || job->script || job->is_loop ? -1 : pl_job_traffic(job);
   pl_status status = is_whole ? pl_submit(device, &action, job) : run_job(device, job);
-  tracer->kind = NULL;
+  tracer->kind = nullptr;
   tracer->bytes = -1;
   return status;
 }
@@ -184,7 +184,7 @@ static pl_status sync_all(pl_device *device) {
   pl_status status = pl_sync_lanes(device);
   if (status == PL_OK) status = pl_sync_own_stream(device);
   pl_step_back(aside);
-  return status == PL_OK && device->addressable ? pl_await_bytes(NULL, SIZE_MAX, true) : status;
+  return status == PL_OK && device->addressable ? pl_await_bytes(nullptr, SIZE_MAX, true) : status;
 }
 
 static pl_status allocate(pl_device *device, size_t bytes, void **data) {
@@ -197,7 +197,7 @@ static pl_status print(pl_device *device, pl_job *job, FILE *out) {
   return device->own_backend->print(device, job, out);
 }
 
-void pl_start_queues(void) {
+void pl_start_queues() {
   static const pl_backend gate = {allocate, release, zero, copy, sync_all, run, print};
   pl_queues_in_use = true;
   pl_devices_interpose(&gate);

@@ -80,5 +80,5 @@ static bool has_come(void *subject) {
 
 pl_status pl_await_turn(pl_member *member, int64_t iteration) {
   turn self = {member, iteration, 0};
-  return pl_wait_for(member, &(pl_wait){PL_FOR_TURN, has_come, &self, false, NULL});
+  return pl_wait_for(member, &(pl_wait){PL_FOR_TURN, has_come, &self, false, nullptr});
 }

@@ -11,7 +11,7 @@ typedef struct {
   pl_key key;                       // of its arguments
   int64_t slots;                    // how many it has
   size_t slot_size;                 // a multiple of 8
-  void (*release_slot)(void *slot); // or NULL
+  void (*release_slot)(void *slot); // or nullptr
 } pl_construct_kind;
 
 typedef struct pl_construct {

@@ -57,7 +57,7 @@ pl_status pl_team_run(const pl_team_calls *calls, void *context, int threads, pl
   pl_team team = {calls,
                   context,
                   outer ? outer->team->outermost : &team,
-                  aligned_alloc(_Alignof(pl_member), (size_t)threads * sizeof(pl_member)),
+                  aligned_alloc(alignof(pl_member), (size_t)threads * sizeof(pl_member)),
                   .tasks = {.mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, .is_timed = totals},
                   .monitor = {.is_crowded = threads > cores,
                               .mutex = PTHREAD_MUTEX_INITIALIZER,

@@ -15,13 +15,13 @@ typedef enum { PL_AT_BARRIER, PL_AT_END, PL_FOR_TASKS, PL_FOR_LOCK, PL_FOR_TURN 
 
 // One thread's part in one region. It has cache lines to itself.
 struct pl_member {
-  _Alignas(64) pl_team *team;
-  pl_member *outer;     // the same thread's part in the region around this one, or NULL
+  alignas(64) pl_team *team;
+  pl_member *outer;     // the same thread's part in the region around this one, or nullptr
   pl_member *outermost; // which may be itself
   int number;
   void *context; // the caller's
 
-  const char *within; // the construct that the team does not run together, or NULL
+  const char *within; // the construct that the team does not run together, or nullptr
   pl_task *task;      // the one that it runs now
   pl_task implicit;
   struct pl_construct *construct; // the latest that it has entered
@@ -46,7 +46,7 @@ typedef struct {
 
 // All waits in an outermost region and in those inside it are for a change of `epoch`.
 typedef struct {
-  _Alignas(64) atomic_uint epoch;
+  alignas(64) atomic_uint epoch;
   atomic_int sleepers;
   atomic_int reporter; // once no wait can end: the thread that says `verdict`, plus 1
   bool is_crowded;     // there are more threads than cores
@@ -65,10 +65,10 @@ struct pl_team {
   atomic_int size; // 0 until the team has formed
   atomic_bool failed, interrupted;
 
-  _Alignas(64) atomic_int arrived;
-  _Alignas(64) atomic_uint round;
+  alignas(64) atomic_int arrived;
+  alignas(64) atomic_uint round;
   struct pl_construct *_Atomic first_construct;
-  _Alignas(64) pl_task_pool tasks;
+  alignas(64) pl_task_pool tasks;
 
   // These are used in an outermost region only.
   pl_monitor monitor;

@@ -27,24 +27,24 @@ static void look_at(pl_team *team) {
 
 static void *keep_watch(void *unused) {
   for (;;) {
-    nanosleep(&(struct timespec){0, TICK}, NULL);
+    nanosleep(&(struct timespec){0, TICK}, nullptr);
     pthread_mutex_lock(&mutex);
     for (is_parked = true; !watched;) pthread_cond_wait(&needed, &mutex);
     is_parked = false;
     for (pl_team *team = watched; team; team = team->next_watched) look_at(team);
     pthread_mutex_unlock(&mutex);
   }
-  return NULL;
+  return nullptr;
 }
 
 // The host's signals are for its own threads.
-static pl_status start(void) {
+static pl_status start() {
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_t thread;
-  int code = pthread_create(&thread, NULL, keep_watch, NULL);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  int code = pthread_create(&thread, nullptr, keep_watch, nullptr);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (code != 0) return pl_fail("cannot start a thread: %s", strerror(code));
   pthread_detach(thread);
   is_started = true;

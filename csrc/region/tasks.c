@@ -13,7 +13,7 @@ static pl_task_links *links(pl_task *task, size_t role) {
 }
 
 static void append(pl_task_list *list, pl_task *task, size_t role) {
-  *links(task, role) = (pl_task_links){list->newest, NULL};
+  *links(task, role) = (pl_task_links){list->newest, nullptr};
   *(list->newest ? &links(list->newest, role)->newer : &list->oldest) = task;
   list->newest = task;
 }
@@ -87,7 +87,7 @@ static void end_body(pl_task *task) {
 static bool descends(const pl_task *task, const pl_task *ancestor) {
   if (!ancestor) return false;
   while (task && task != ancestor) task = task->parent;
-  return task != NULL;
+  return task != nullptr;
 }
 
 // A child of a thread's body may be blocked by another thread's.
@@ -111,7 +111,7 @@ static pl_task *oldest_sibling(pl_task *task) {
 static pl_task *choose(const pl_member *member, const pl_task *awaited) {
   const pl_task_list *ready = &member->team->tasks.ready;
   bool holds_lock = member->outermost->held;
-  const pl_task *own = holds_lock && awaited ? NULL : member->task;
+  const pl_task *own = holds_lock && awaited ? nullptr : member->task;
   if (is_implicit(member->task)) {
     if (!holds_lock) return ready->oldest;
     if (!awaited) awaited = first_blocked_child(member);
@@ -181,7 +181,7 @@ pl_status pl_task_submit(pl_member *member, pl_task *task) {
   pthread_mutex_unlock(&pool->mutex);
   pl_notify(member->team);
   if (member->outermost->held) return PL_OK;
-  return pl_wait_for(member, &(pl_wait){PL_FOR_TASKS, has_room, member, true, NULL});
+  return pl_wait_for(member, &(pl_wait){PL_FOR_TASKS, has_room, member, true, nullptr});
 }
 
 static bool has_finished(void *task) { return ((pl_task *)task)->is_finished; }

@@ -6,7 +6,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 typedef struct pl_member pl_member;
 typedef struct pl_task pl_task;
@@ -66,8 +65,8 @@ typedef struct {
 
 // The task belongs to the region from here on. If many are waiting, this runs some.
 pl_status pl_task_submit(pl_member *member, pl_task *task);
-// Waits for one task or else, given NULL, for the children of the running one. A task has finished
-// when its children have too.
+// Waits for one task or else, given nullptr, for the children of the running one. A task has
+// finished when its children have too.
 pl_status pl_task_await(pl_member *member, pl_task *task);
 
 // Runs a ready task, if there is one that cannot need the waiting one to go on. Those are its

@@ -152,7 +152,7 @@ pl_status pl_meet(pl_member *member, pl_wait_kind kind, bool runs_tasks) {
   meeting self = {member->team, member->team->round, runs_tasks};
   member->arrived_at = kind;
   self.team->arrived++;
-  PL_TRY(pl_wait_for(member, &(pl_wait){kind, has_met, &self, runs_tasks, NULL}));
+  PL_TRY(pl_wait_for(member, &(pl_wait){kind, has_met, &self, runs_tasks, nullptr}));
   if (self.team->tasks.is_timed) pl_join_path(member, &self.team->tasks.barrier_path);
   return PL_OK;
 }

@@ -10,7 +10,7 @@
 static const char globals_cache, factory_cache;
 
 pl_code pl_code_of(const char *bytes, size_t size) {
-  pl_key key = {0};
+  pl_key key = {};
   pl_key_add(&key, bytes, size);
   return (pl_code){bytes, size, (lua_Integer)(key.low | 1)};
 }
@@ -49,13 +49,13 @@ static void remember(lua_State *L, const char *cache, pl_code code) {
 static const pl_prototype *decode(pl_arena *arena, pl_code code) {
   jmp_buf escape;
   arena->escape = &escape;
-  if (setjmp(escape)) return NULL;
+  if (setjmp(escape)) return nullptr;
   return pl_decode(arena, code.bytes, code.size);
 }
 
 // Pushes and remembers what `student` gives for the decoded function and the code.
 static void study(lua_State *L, lua_CFunction student, const char *cache, pl_code code) {
-  pl_arena arena = {0};
+  pl_arena arena = {};
   const pl_prototype *function = decode(&arena, code);
   lua_pushcfunction(L, student);
   lua_pushlightuserdata(L, (void *)function);
@@ -86,7 +86,7 @@ static bool add_names(lua_State *L, const pl_prototype *function, int upvalue) {
     if (it->op == OP_GETTABUP && it->b == upvalue) add_name(L, function->literal[it->c].text);
     if (it->op == OP_SETTABUP && it->a == upvalue) add_name(L, function->literal[it->b].text);
     if ((it->op == OP_GETUPVAL || it->op == OP_SETUPVAL) && it->b == upvalue) return false;
-    const pl_prototype *child = it->op == OP_CLOSURE ? &function->child[it->wide] : NULL;
+    const pl_prototype *child = it->op == OP_CLOSURE ? &function->child[it->wide] : nullptr;
     for (int i = 0; child && i < child->upvalues; i++)
       if (!child->upvalue[i].is_register && child->upvalue[i].index == upvalue &&
           !add_names(L, child, i))

@@ -53,7 +53,7 @@ static int set_up(lua_State *L) {
 }
 
 lua_State *pl_interpreter_new(lua_State *like) {
-  luaL_checkstack(like, LUA_MINSTACK, NULL);
+  luaL_checkstack(like, LUA_MINSTACK, nullptr);
   int top = lua_gettop(like);
   luaL_getsubtable(like, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   if (lua_getfield(like, -1, LUA_LOADLIBNAME) != LUA_TTABLE) lua_newtable(like);
@@ -67,7 +67,7 @@ lua_State *pl_interpreter_new(lua_State *like) {
   }
   if (L && lua_pcall(L, 1, 0, 0) != LUA_OK) {
     lua_close(L);
-    L = NULL;
+    L = nullptr;
   }
   // What a region leaves behind is young, and so is freed at little cost.
   if (L) lua_gc(L, LUA_GCGEN, 0, 0);

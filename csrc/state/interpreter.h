@@ -4,5 +4,5 @@
 #include <lua.h>
 
 // A state with the standard libraries, which finds modules as `like` does: by the same paths and
-// preloaded functions. NULL when memory has run out.
+// preloaded functions. nullptr when memory has run out.
 lua_State *pl_interpreter_new(lua_State *like);

@@ -22,7 +22,7 @@ static void push_module(lua_State *L, const char *name) {
     lua_pushstring(L, name);
     if (lua_pcall(L, 1, 1, 0) != LUA_OK)
       luaL_error(L, "each thread requires the module '%s' afresh, and that failed: %s", name,
-                 luaL_tolstring(L, -1, NULL));
+                 luaL_tolstring(L, -1, nullptr));
     lua_remove(L, -2);
   }
   lua_remove(L, -2);
@@ -50,7 +50,7 @@ int pl_print_line(lua_State *L) {
   luaL_buffinit(L, &line);
   for (int i = 1; i <= count; i++) {
     if (i > 1) luaL_addchar(&line, '\t');
-    luaL_tolstring(L, i, NULL);
+    luaL_tolstring(L, i, nullptr);
     luaL_addvalue(&line);
   }
   luaL_addchar(&line, '\n');
@@ -76,7 +76,7 @@ static void add_standard(lua_CFunction function, const char *library, const char
   standard_count++;
 }
 
-static void find_standard(void) {
+static void find_standard() {
   add_standard(pl_print_line, LUA_GNAME, "print");
   lua_State *L = luaL_newstate();
   if (!L) return;
@@ -113,7 +113,7 @@ static const char survey_key;
 bool pl_pack_module_name(pl_packer *packer, int index) {
   lua_State *L = packer->L;
   int top = lua_gettop(L);
-  const char *name = NULL;
+  const char *name = nullptr;
   size_t size;
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &survey_key) != LUA_TNIL) {
     lua_getiuservalue(L, -1, NAMES);
@@ -123,7 +123,7 @@ bool pl_pack_module_name(pl_packer *packer, int index) {
   }
   if (name) pack_name(packer, name, size);
   lua_settop(L, top);
-  return name != NULL;
+  return name != nullptr;
 }
 
 static bool is_parlua(const char *module) {
@@ -244,7 +244,7 @@ static uintptr_t fingerprint_of(lua_State *L, int table) {
 
 // Pushes the survey and the loaded modules.
 static survey *update_survey(lua_State *L, bool even_if_unchanged) {
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  luaL_checkstack(L, LUA_MINSTACK, nullptr);
   survey *self = push_survey(L);
   int at = lua_gettop(L), loaded = at + 1;
   lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);

@@ -11,11 +11,11 @@ static bool is_name(const char *text, size_t size) {
 static void push_step(lua_State *L, int key) {
   enum { LONGEST = 60 };
   size_t size = 0;
-  const char *text = lua_type(L, key) == LUA_TSTRING ? lua_tolstring(L, key, &size) : NULL;
+  const char *text = lua_type(L, key) == LUA_TSTRING ? lua_tolstring(L, key, &size) : nullptr;
   if (text && size <= LONGEST) {
     lua_pushfstring(L, is_name(text, size) ? ".%s" : "[\"%s\"]", text);
   } else if (lua_type(L, key) == LUA_TNUMBER || lua_isboolean(L, key)) {
-    lua_pushfstring(L, "[%s]", luaL_tolstring(L, key, NULL));
+    lua_pushfstring(L, "[%s]", luaL_tolstring(L, key, nullptr));
     lua_remove(L, -2);
   } else {
     lua_pushfstring(L, "[a %s]", luaL_typename(L, key));
@@ -85,7 +85,7 @@ static bool push_holder(lua_State *L, int objects, int value) {
 
 const char *pl_push_path(lua_State *L, int objects, int value, int key, const char *subject) {
   enum { MOST_STEPS = 8 };
-  luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
+  luaL_checkstack(L, 2 * LUA_MINSTACK, nullptr);
   if (key)
     push_step(L, key);
   else

@@ -84,7 +84,7 @@ static void pack_function(packing *self, int index) {
   lua_State *L = packer->L;
   if (pack_by_name(self, index, AS_SURVEYED)) return;
   size_t before = packer->size;
-  pl_code code = {0};
+  pl_code code = {};
   pl_pack_count(packer, CLOSURE);
   pl_pack_bytes(packer, &code, sizeof code);
   size_t start = packer->size;
@@ -110,7 +110,7 @@ static void pack_function(packing *self, int index) {
 static bool pack_shared(packing *self, int index) {
   lua_State *L = self->packer.L;
   if (luaL_getmetafield(L, index, PL_SHARING_FIELD) == LUA_TNIL) return false;
-  const pl_sharing *sharing = lua_islightuserdata(L, -1) ? lua_touserdata(L, -1) : NULL;
+  const pl_sharing *sharing = lua_islightuserdata(L, -1) ? lua_touserdata(L, -1) : nullptr;
   lua_pop(L, 1);
   if (!sharing) return false;
   pl_parcel *parcel = self->parcel;
@@ -126,7 +126,7 @@ static bool pack_shared(packing *self, int index) {
   return true;
 }
 
-static _Noreturn void refuse(pl_packer *packer, int index) {
+[[noreturn]] static void refuse(pl_packer *packer, int index) {
   lua_State *L = packer->L;
   const char *kind = lua_istable(L, index)                      ? "table with a finalizer"
                      : lua_isfunction(L, index)                 ? "C function of no module"
@@ -532,5 +532,5 @@ void pl_parcel_release(pl_parcel *parcel) {
   free(parcel->hold);
   free(parcel->kin);
   free(parcel->bytes);
-  *parcel = (pl_parcel){0};
+  *parcel = (pl_parcel){};
 }

@@ -54,7 +54,7 @@ bool pl_is_same(lua_State *L, int a, int b) {
 
 void pl_pack_start(pl_packer *packer, lua_State *L, const pl_dialect *dialect,
                    const char *subject) {
-  luaL_checkstack(L, STACK_NEEDED, NULL);
+  luaL_checkstack(L, STACK_NEEDED, nullptr);
   lua_pushnil(L);
   lua_pushnil(L);
   packer->L = L;
@@ -242,7 +242,7 @@ void pl_pack_sole(pl_packer *packer, int index) {
 
 void pl_unpack_start(pl_unpacker *unpacker, lua_State *L, const pl_dialect *dialect,
                      const void *bytes, size_t size) {
-  luaL_checkstack(L, STACK_NEEDED, NULL);
+  luaL_checkstack(L, STACK_NEEDED, nullptr);
   lua_pushnil(L);
   *unpacker = (pl_unpacker){
       L, dialect, bytes, (const char *)bytes + size, lua_gettop(L), .slots = size / 2};
@@ -389,7 +389,7 @@ static void compare_entries(pl_unpacker *unpacker, int table) {
 
 void pl_unpack_finish(pl_unpacker *unpacker) {
   lua_State *L = unpacker->L;
-  luaL_checkstack(L, STACK_NEEDED, NULL);
+  luaL_checkstack(L, STACK_NEEDED, nullptr);
   int top = lua_gettop(L);
   for (; unpacker->filled < unpacker->count; lua_settop(L, top)) {
     int type = lua_rawgeti(L, unpacker->objects, ++unpacker->filled);

@@ -7,7 +7,6 @@
 
 #include <lauxlib.h>
 #include <lua.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct pl_packer pl_packer;
@@ -55,7 +54,7 @@ void pl_pack_finish(pl_packer *packer);
 // Those two, for the only value. It is faster, and does not offer the dialect a plain table there.
 void pl_pack_sole(pl_packer *packer, int index);
 // Raises "<where it is, as value.log[2]> <complaint>" for the object that the dialect was offered.
-_Noreturn void pl_pack_refuse(pl_packer *packer, const char *complaint);
+[[noreturn]] void pl_pack_refuse(pl_packer *packer, const char *complaint);
 
 // ---- Unpacking. The bytes are not trusted: damage is an error, and costs memory in proportion.
 
@@ -83,7 +82,7 @@ void pl_unpack_value(pl_unpacker *unpacker);
 void pl_unpack_finish(pl_unpacker *unpacker);
 // Those two, for the only value.
 void pl_unpack_sole(pl_unpacker *unpacker);
-_Noreturn void pl_unpack_refuse(pl_unpacker *unpacker);
+[[noreturn]] void pl_unpack_refuse(pl_unpacker *unpacker);
 
 // Whether two values are the very same: NaN is, and 1 and 1.0 are not.
 bool pl_is_same(lua_State *L, int a, int b);
