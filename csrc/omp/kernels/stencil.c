@@ -228,12 +228,18 @@ PL_FUNCTION const void *pl_line(const pl_frame *frame, int n, int row, int dy, i
     lines[n][PL_REACH_IN_PLACE + dy] = pl_line(frame, n, row, dy, first, last);
 #define PL_WIDEN_HALO(n, T) halo = PL_HALO(n) > halo ? PL_HALO(n) : halo;
 
-// A row goes in runs: the patches at its ends one by one, and those between together.
+// Only the lowest row is new to the cache.
+#define PL_LOOK_AHEAD(n, T)                                                                        \
+  pl_prefetch((const T *)lines[n][PL_REACH_IN_PLACE + PL_TOP(n)] + from + 2 * PIECE,               \
+              PIECE * sizeof(T));
+
+// A row goes in runs: the patches at its ends one by one, and those between together. Streaming in
+// short pieces keeps loads and stores in flight at once.
 #define PL_RUNNER_IN_PLACE(n, T)                                                                   \
   PL_PHASE pl_run##n(const pl_frame *given) {                                                      \
     PL_OWN_FRAME                                                                                   \
-    enum { STAGED = 4096 / sizeof(T) };                                                            \
-    alignas(64) T results[STAGED];                                                                 \
+    enum { PIECE = 1024 / sizeof(T) };                                                             \
+    alignas(64) T results[PIECE];                                                                  \
     pl_lines lines[n];                                                                             \
     pl_frame tapped = own;                                                                         \
     tapped.memory = (char *)lines;                                                                 \
@@ -245,14 +251,16 @@ PL_FUNCTION const void *pl_line(const pl_frame *frame, int n, int row, int dy, i
     for (int row = 0; row < rows; row++)                                                           \
       for (int first = 0, last; first < right; first = last) {                                     \
         last = frame->x + first < halo || first >= inner ? first + PL_LANES(n) : inner;            \
-        if (PL_STREAM) last = (int)pl_least(last, first + STAGED);                                 \
         PL_SOURCES(PL_FIND_LINES)                                                                  \
-        T *output = (T *)pl_output_at(frame, row, 0) + first;                                      \
-        T *to = PL_STREAM || last > right ? results : output;                                      \
-        for (int column = first; column < last; column += PL_LANES(n))                             \
-          pl_stage##n(&tapped, row, column, to + (column - first));                                \
-        if (to == results)                                                                         \
-          pl_copy_out(output, results, (pl_least(last, right) - first) * sizeof(T));               \
+        for (int from = first; from < last; from += PIECE) {                                       \
+          const int end = (int)pl_least(last, from + PIECE);                                       \
+          T *output = (T *)pl_output_at(frame, row, 0) + from;                                     \
+          T *to = PL_STREAM || end > right ? results : output;                                     \
+          PL_SOURCES(PL_LOOK_AHEAD)                                                                \
+          for (int column = from; column < end; column += PL_LANES(n))                             \
+            pl_stage##n(&tapped, row, column, to + (column - from));                               \
+          if (to == results) pl_copy_out(output, to, (pl_least(end, right) - from) * sizeof(T));   \
+        }                                                                                          \
       }                                                                                            \
   }
 PL_STAGES(PL_RUNNER_IN_PLACE)
