@@ -61,10 +61,10 @@ end
 
 function takers.close(_, _, array)
   local part = debug.getuservalue(array, 1)
-  if part.block and not part.is_closed then
-    part.block:close()
+  for _, piece in ipairs(part:in_pieces()) do
+    piece.array:close()
   end
-  part.is_closed, part.pieces = true, nil
+  part.is_closed = true
 end
 
 for _, name in ipairs { "copy", "to" } do
