@@ -37,7 +37,7 @@ static int levels_look_up_bytes(lua_State *L) {
 // (mask, corners_touch) gives the labels and their count.
 static int levels_label(lua_State *L) {
   pl_array *mask = pl_check_array(L, 1, "mask"), *out = pl_push_array(L);
-  int64_t count;
+  int64_t count = 0;
   PL_CALL(L, mask->device, pl_label(out, mask, lua_toboolean(L, 2), &count));
   lua_pushinteger(L, count);
   return 2;
