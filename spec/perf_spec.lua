@@ -139,9 +139,45 @@ describe("par.profile", function()
     local fn = load("local a = ... return function() return a + 1 end", '=<b>"x"&\\\255')
     local report = par.profile(fn(par.ones(4, "f64", "cpu"):eval()))
     assert.matches('<b>"x"&\\\255:1 +map +cpu +1 ', tostring(report))
-    assert.matches('>&lt;b&gt;"x"&amp;\\?:1 map<', saved(report, ".svg"), 1, true)
+    assert.matches('>&lt;b&gt;"x"&amp;\\?:1 map on cpu<', saved(report, ".svg"), 1, true)
     local events = json.decode(saved(report, ".json")).traceEvents
     assert.equal('<b>"x"&\\?:1', events[#events].args.line)
+  end)
+
+  it("gives back the memory with which it measured the limit", function()
+    local script = [[
+      par.perf.bandwidth "cpu"
+      print(io.open("/proc/self/status"):read("a"):match "VmRSS:%s*(%d+)")]]
+    local output = support.run(script, { env = { ASAN_OPTIONS = "quarantine_size_mb=1" } })
+    assert.is_true(tonumber(output) < 256 * 1024, output)
+  end)
+
+  it("numbers the trace's threads in their order", function()
+    local report = par.profile(function()
+      omp.parallel(function()
+        par.sleep(0.01 * (3 - omp.thread_num()))
+      end, { threads = 3 })
+    end)
+    local tracks = {}
+    for _, event in ipairs(json.decode(saved(report, ".json")).traceEvents) do
+      tracks[event.args.name or ""] = event.tid
+    end
+    assert.is_true(tracks["thread 0"] < tracks["thread 1"])
+    assert.is_true(tracks["thread 1"] < tracks["thread 2"])
+  end)
+
+  it("traces each stage of a pipeline, for each item", function()
+    local report = par.profile(function()
+      omp.pipeline({ 0.01, 0.01, 0.01 }, { math.abs, par.sleep }, { threads = 2 })
+    end)
+    local counts = {}
+    for _, event in ipairs(json.decode(saved(report, ".json")).traceEvents) do
+      if event.cat == "stage" then
+        counts[event.name] = (counts[event.name] or 0) + 1
+        assert.is_true(event.name == "stage 1" or event.dur >= 10000)
+      end
+    end
+    assert.same({ { ["stage 1"] = 3, ["stage 2"] = 3 }, 0 }, { counts, #report })
   end)
 
   it("passes an error on, and works afterwards", function()
@@ -166,6 +202,34 @@ describe("par.profile", function()
       print(bytes[0] .. " " .. bytes[1])]]
     assert.equal("400 400\n400 400\n", (support.run(script, { prefix = mpirun(2) })))
   end)
+
+  it("has the tasks of all ranks", function()
+    local _ = package.searchpath("parlua.mpi_core", package.cpath) or pending "built without MPI"
+    local script = [[
+      local rank = par.mpi.world.rank
+      print(par.profile(function()
+        par.omp.parallel(function()
+          for _ = 1, 3 * rank do par.omp.task(function() end) end
+        end, { threads = 1 })
+      end, { ranks = par.mpi.world }).tasks.count)]]
+    assert.equal("3\n3\n", (support.run(script, { prefix = mpirun(2) })))
+  end)
+end)
+
+it("par.time calls a function that sends messages equally often on every rank", function()
+  local _ = package.searchpath("parlua.mpi_core", package.cpath) or pending "built without MPI"
+  local script = [[
+    local calls = 0
+    local function pass()
+      local world = par.mpi.world
+      calls = calls + 1
+      if world.rank == 0 then world:send(1, 1) else world:recv(0) par.sleep(0.02) end
+    end
+    par.time(pass) -- which starts MPI
+    par.time(pass)
+    par.profile(function() par.time(pass) end)
+    print(calls)]]
+  assert.equal("48\n48\n", (support.run(script, { prefix = mpirun(2) })))
 end)
 
 describe("the models", function()
@@ -207,6 +271,16 @@ describe("the models", function()
     assert.equal(4 + 1, select(2, saved(report, ".svg"):gsub("<circle", "")))
   end)
 
+  it("claim no serial fraction from one thread", function()
+    local report = perf.scaling(os.time, { threads = { 1 } })
+    assert.is_nil(report.serial)
+    assert.matches("\none thread cannot show the serial fraction", tostring(report))
+    assert.matches("<circle", saved(report, ".svg"))
+    support.fails(function()
+      report:predict(8)
+    end, "predict: one thread cannot show")
+  end)
+
   it("find r_inf and n_half, and predict from them", function()
     local report = with_exact_times(function()
       return perf.hockney(function(n, startup)
@@ -237,7 +311,7 @@ describe("the models", function()
     support.fails_each({ perf = perf, f = f, report = par.profile(f) }, {
       ["perf.amdahl(1.5, 2)"] = "from 0 to 1",
       ["perf.amdahl(0.5, 0)"] = "above 0",
-      ["perf.scaling(1)"] = "expected a function",
+      ["perf.scaling(1)"] = "scaling: expected a function",
       ["perf.scaling(f, {threads = 4})"] = "threads: expected a list",
       ["perf.scaling(f, {thread = {}})"] = 'unknown option "thread"',
       ["perf.hockney(f, {5, 5})"] = "2 or more different numbers",

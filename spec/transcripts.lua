@@ -37,7 +37,8 @@ function transcripts.run(command, steps)
   -- On a pipe, Lua's own prompt has to be asked for.
   local start = command == "parlua" and (os.getenv "LUA" or "lua5.4") .. " -l par=parlua -i"
     or mpirun(1):gsub("mpirun.*", "") .. command
-  local script = 'cd "$(mktemp -d)" && PARLUA_DEVICE=cpu %s <%s 2>&1; rm -r "$PWD" %s'
+  local script =
+    'cd "$(mktemp -d)" && OMP_NUM_THREADS=2 PARLUA_DEVICE=cpu %s <%s 2>&1; rm -r "$PWD" %s'
   local pipe <close> =
     assert(io.popen(script:format(start, support.quote(path), support.quote(path))))
   local outputs = { "" }

@@ -74,6 +74,7 @@ int pl_list_files(lua_State *L);
 // ---- terminal.c and matmul.c
 
 int pl_has_terminal(lua_State *L);
+int pl_tune_prompt(lua_State *L);
 int pl_read_line(lua_State *L);
 int pl_has_blas(lua_State *L);
 
@@ -124,6 +125,7 @@ int pl_open_cuda(lua_State *L);
 int pl_open_geometry(lua_State *L);
 int pl_open_filters(lua_State *L);
 int pl_open_image(lua_State *L);
+int pl_note_stage(lua_State *L);
 int pl_open_profiling(lua_State *L);
 int pl_open_random(lua_State *L);
 int pl_open_levels(lua_State *L);

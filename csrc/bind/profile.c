@@ -117,6 +117,14 @@ static int note(lua_State *L) {
   return 0;
 }
 
+// Takes a pipeline stage's number, and its start by par.clock.
+int pl_note_stage(lua_State *L) {
+  if (!pl_is_tracing()) return 0;
+  const char *origin = lua_pushfstring(L, "\nstage %I", luaL_checkinteger(L, 1));
+  pl_trace_note(pl_trace_text(origin), "stage", luaL_checknumber(L, 2), 0);
+  return 0;
+}
+
 static int write_file(lua_State *L) {
   size_t size;
   const char *path = pl_check_text(L, 1, "path"), *text = luaL_checklstring(L, 2, &size);

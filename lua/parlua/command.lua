@@ -55,6 +55,8 @@ return function(arguments)
   elseif words[1] then
     run_script(words)
   else
-    os.exit(shell.status(os.execute(shell.command({}, { "-l", "par=parlua" }))))
+    -- Each -l sets a global, so both are given the same one.
+    local modules = { "-l", "par=parlua.command.prompt", "-l", "par=parlua" }
+    os.exit(shell.status(os.execute(shell.command({}, modules))))
   end
 end

@@ -1,6 +1,7 @@
 -- par.help: prints the manual's entry for a function, an object, a module or a name.
 local core = require "parlua.core"
 local manual = require "parlua.manual"
+local report = require "parlua.perf.report"
 
 local help = {}
 
@@ -26,18 +27,42 @@ local function search(test)
   return found
 end
 
+---@param entry parlua.manual.Entry
+---@param test fun(name: string): boolean
+---@return boolean
+local function has_field(entry, test)
+  for _, field in ipairs(entry.field) do
+    if test((field.name:gsub("%?$", ""))) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param name string
+---@return parlua.manual.Entry[]
+local function find_name(name)
+  local exact = entries[name] or entries["par." .. name] or entries[name:gsub("%.", ":")]
+  local found = exact and { exact }
+    or search(function(entry)
+      return not entry.same_as and (entry.key == name or entry.name:lower() == name:lower())
+    end)
+  return found[1] and found
+    or search(function(entry)
+      return has_field(entry, function(field)
+        return field == name
+      end)
+    end)
+end
+
 ---@param x any
 ---@return parlua.manual.Entry[]
 local function find(x)
   if type(x) == "string" then
-    local exact = entries[x] or entries["par." .. x] or entries[x:gsub("%.", ":")]
-    return exact and { exact }
-      or search(function(entry)
-        return not entry.same_as and (entry.key == x or entry.name:lower() == x:lower())
-      end)
+    return find_name(x)
   end
   local metatable = getmetatable(x)
-  local class = type(metatable) == "table" and metatable.__name
+  local class = type(metatable) == "table" and metatable.__name or report.owners[x]
   local objects = manual.objects()
   return {
     search(function(entry)

@@ -2,10 +2,12 @@
 
 local compute = require "parlua.perf.compute"
 local core = require "parlua.core"
+local messages = require "parlua.perf.messages"
 
 local clock, stats, sync = core.functions.clock, core.functions.stats, core.functions.sync
 
 local ENOUGH_SECONDS, FEWEST_RUNS, MOST_RUNS = 0.2, 3, 1000
+local RUNS_WITH_MESSAGES = 15 -- by the clock, a rank might stop while another still waits for it
 
 ---@param fn function
 ---@param setup function?
@@ -24,13 +26,17 @@ end
 --- Runs `fn` for the first time, which compiles its kernels.
 ---@param fn function
 ---@return parlua.Team? team the ranks with which it works on distributed arrays
+---@return boolean calls_mpi
 local function warm_up(fn)
+  local had_mpi, calls = package.loaded["parlua.mpi_core"], messages.count
+  local _ <close> = had_mpi and messages.watch()
   local before, teams = stats().expressions, package.loaded["parlua.distributed.team"] or {}
   teams.latest = nil
   if not compute({ fn() }, {}) and stats().expressions > before and core.ends_idle() then
     core.raise("time: the function built an expression and dropped it, so it never ran; return it")
   end
-  return (package.loaded["parlua.distributed.team"] or teams).latest
+  return (package.loaded["parlua.distributed.team"] or teams).latest,
+    messages.count > calls or package.loaded["parlua.mpi_core"] ~= had_mpi
 end
 
 ---@param fn function
@@ -47,13 +53,15 @@ return function(fn, options)
   elseif setup then
     setup()
   end
-  local team = warm_up(fn)
+  local team, calls_mpi = warm_up(fn)
   local times, deadline = {}, clock() + ENOUGH_SECONDS
   repeat
     times[#times + 1] = run_once(fn, setup)
     local is_enough = #times >= MOST_RUNS or #times >= FEWEST_RUNS and clock() >= deadline
     if team then
       is_enough = team.own:allreduce(is_enough, "lor") -- or some would wait for another run
+    elseif calls_mpi then
+      is_enough = #times == RUNS_WITH_MESSAGES
     end
   until is_enough
   table.sort(times)

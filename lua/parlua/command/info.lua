@@ -50,7 +50,15 @@ local PARTS = {
     function()
       local _ = par.mpi.world
       local found <close> = assert(io.popen "command -v mpirun")
-      return "through " .. assert(found:read "l", "mpirun is not on PATH: install openmpi-bin")
+      local mpirun = assert(found:read "l", "mpirun is not on PATH: install openmpi-bin")
+      local is_allowed = os.getenv "OMPI_ALLOW_RUN_AS_ROOT" == "1"
+        and os.getenv "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM" == "1"
+      assert(
+        is_allowed or not os.execute '[ "$(id -u)" = 0 ]',
+        "mpirun refuses root: run as another user, or set OMPI_ALLOW_RUN_AS_ROOT=1 and "
+          .. "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"
+      )
+      return "through " .. mpirun
     end,
   },
   { "PNG", codec "png" },

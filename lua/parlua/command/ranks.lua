@@ -6,8 +6,16 @@ local shell = require "parlua.command.shell"
 
 local ranks = {}
 
-local DONE = "\3" -- a rank writes this line when it is ready for a statement
+local DONE = "\3" -- a rank writes this line to both streams when it is ready for a statement
+local INTERRUPTED = 130 -- the status that shells give for Ctrl-C
 local TAG = "%[%d+,(%d+)%]<std(%a%a%a)>:"
+
+-- mpirun has room to double its output with tags, and drops the rest. So each rank's lines are made
+-- longer than a tag on their way to it.
+local PADDING = ("_"):rep(20)
+local PAD_LINES = ([[
+pad() { trap '' TERM; exec stdbuf -oL sed 's/^/%s/'; }
+exec "$@" > >(pad) 2> >(pad >&2)]]):format(PADDING)
 
 -- ---- On a rank
 
@@ -39,6 +47,7 @@ function ranks.serve(folder)
   local pipe <close> = assert(io.open(folder .. "/" .. _G.par.mpi.world.rank))
   repeat
     io.stdout:write(DONE, "\n"):flush()
+    io.stderr:write(DONE, "\n"):flush()
     local size = tonumber(pipe:read "l")
     local _ = size and perform(pipe:read(size))
   until not size
@@ -57,8 +66,9 @@ local function reader(job, take)
     if not line then
       for tag, text in pairs(unfinished) do
         local rank, stream = tag:match "(%d+)(%a+)"
-        take(tonumber(rank), stream, text)
+        take(tonumber(rank), stream, text:sub(#PADDING + 1))
       end
+      unfinished = {}
       return false
     end
     local _, last, rank, stream = line:find("^" .. TAG)
@@ -69,7 +79,7 @@ local function reader(job, take)
       local first, next_last, next_rank, next_stream = line:find(TAG, last + 1)
       local text = (unfinished[rank .. stream] or "") .. line:sub(last + 1, first and first - 1)
       unfinished[rank .. stream] = first and text or nil
-      local _ = first or take(tonumber(rank), stream, text)
+      local _ = first or take(tonumber(rank), stream, text:sub(#PADDING + 1))
       last, rank, stream = next_last, next_rank, next_stream
     end
     return true
@@ -104,17 +114,26 @@ end
 ---@param count integer
 ---@param job file*
 ---@param folder string
-local function converse(count, job, folder)
-  local pipes, held, is_done, showing = {}, {}, {}, 0
+---@param remove_folder fun()
+local function converse(count, job, folder, remove_folder)
+  local pipes, held, ended, showing = {}, {}, {}, 0
   local read = reader(job, function(rank, stream, line)
-    if not rank or stream == "err" then
-      return show(rank, stream, line)
+    if rank and line:sub(-1) == DONE then
+      ended[rank], line = (ended[rank] or 0) + 1, line:sub(1, -2)
+      if line == "" then
+        return
+      end
     end
-    is_done[rank] = line:sub(-1) == DONE
-    if line ~= DONE then
-      table.insert(held[rank], is_done[rank] and line:sub(1, -2) or line)
+    if rank and stream == "out" then
+      table.insert(held[rank], line)
+    else
+      show(rank, stream, line)
     end
   end)
+  local function drain()
+    repeat
+    until not read()
+  end
   local function show_held(rank)
     for _, line in ipairs(held[rank] or {}) do
       show(rank, "out", line)
@@ -125,12 +144,15 @@ local function converse(count, job, folder)
     pipes[rank], held[rank] = assert(io.open(folder .. "/" .. rank, "r+")), {}
   end
   local _ <close> = setmetatable({}, {
-    __close = function()
+    __close = function(_, problem)
+      -- After Ctrl-C mpirun is ending the ranks, and crashes if they also end by themselves.
+      if tostring(problem):find "interrupted!$" then
+        drain()
+      end
       for rank = 0, count - 1 do
         pipes[rank]:close()
       end
-      repeat
-      until not read()
+      drain()
       for rank = 0, count - 1 do
         show_held(rank)
       end
@@ -138,11 +160,12 @@ local function converse(count, job, folder)
   })
   while read() do
     show_held(showing)
-    while is_done[showing] do
+    while ended[showing] == 2 do
       showing = showing + 1
       show_held(showing)
     end
     if showing == count then
+      remove_folder() -- every rank has its pipe open, and a terminal may close without warning
       local statement = read_statement()
       if not statement then
         return
@@ -150,43 +173,75 @@ local function converse(count, job, folder)
       for rank = 0, count - 1 do
         pipes[rank]:write(#statement + 1, "\n", statement, "\n"):flush()
       end
-      is_done, showing = {}, 0
+      ended, showing = {}, 0
     end
   end
 end
 
 ---@param count integer
 ---@return string folder with a named pipe for each rank
+---@return fun() remove_folder
 local function make_pipes(count)
   local command = 'd=$(mktemp -d) && cd "$d" && mkfifo $(seq 0 %d) && pwd'
   local maker <close> = assert(io.popen(command:format(count - 1)))
-  return assert(maker:read "l", "cannot make a temporary folder")
+  local folder = assert(maker:read "l", "cannot make a temporary folder")
+  local is_gone = false
+  return folder,
+    function()
+      is_gone = is_gone or os.execute("rm -r " .. shell.quote(folder)) or false
+    end
+end
+
+---@param count integer
+---@param arguments string[] for each rank's interpreter
+---@param redirection string
+---@return file* job
+local function launch(count, arguments, redirection)
+  local launcher = { "mpirun", "--oversubscribe", "--tag-output", "-np", tostring(count) }
+  table.move({ "bash", "-c", PAD_LINES, "parlua" }, 1, 4, #launcher + 1, launcher)
+  local words = { "-e", "io.stdout:setvbuf 'line'", table.unpack(arguments) }
+  return assert(io.popen(("%s %s 2>&1"):format(shell.command(launcher, words), redirection)))
+end
+
+--- Runs `attend`, which reads the job's output, and waits for the job's end.
+---@param job file*
+---@param attend fun()
+---@return integer status
+local function supervise(job, attend)
+  local succeeds, problem = pcall(attend)
+  local is_interrupted = not succeeds and tostring(problem):find "interrupted!$"
+  if not succeeds then
+    show(nil, "err", "parlua: " .. (is_interrupted and "interrupted!" or tostring(problem)))
+  end
+  local _ = job:read "a" -- a closed pipe would kill mpirun before it has cleaned up
+  local status = shell.status(job:close())
+  return is_interrupted and INTERRUPTED or status
 end
 
 ---@param count integer
 ---@param words string[] a script and its arguments, or none
 ---@return integer status
 function ranks.start(count, words)
-  local launcher = { "mpirun", "--oversubscribe", "--tag-output", "-np", tostring(count) }
   if not package.searchpath("parlua.mpi_core", package.cpath) then
     show(nil, "err", "parlua: -n needs MPI; `parlua info` says what to install")
     return 1
   elseif words[1] then
-    local job =
-      assert(io.popen(shell.command(launcher, { arg[0], table.unpack(words) }) .. " 2>&1"))
-    local read = reader(job, show)
-    repeat
-    until not read()
-    return shell.status(job:close())
+    local job = launch(count, { arg[0], table.unpack(words) }, "")
+    return supervise(job, function()
+      local read = reader(job, show)
+      repeat
+      until not read()
+    end)
   end
-  local folder = make_pipes(count)
+  core.tune_prompt()
+  local folder, remove_folder = make_pipes(count)
   local serve = ("require('parlua.command.ranks').serve(%q)"):format(folder)
-  local job = assert(io.popen(shell.command(launcher, { "-e", serve }) .. " </dev/null 2>&1"))
-  local succeeds, problem = pcall(converse, count, job, folder)
-  os.execute("rm -r " .. shell.quote(folder))
-  local _ = succeeds
-    or show(nil, "err", "parlua: " .. tostring(problem):gsub("^.*: interrupted!$", "interrupted!"))
-  return shell.status(job:close())
+  local job = launch(count, { "-e", serve }, "</dev/null")
+  local status = supervise(job, function()
+    converse(count, job, folder, remove_folder)
+  end)
+  remove_folder()
+  return status
 end
 
 return ranks

@@ -74,7 +74,8 @@ function par.sleep(seconds) end
 
 ---Gives the median time of `fn`, after one call to warm up. Each call includes computing the arrays
 ---that `fn` returns, and waiting for the device. A function that only builds an expression and
----drops it is an error. `setup` runs, untimed, before each call.
+---drops it is an error. `setup` runs, untimed, before each call. A function that calls MPI is timed
+---15 times, so that its ranks stay in step.
 ---
 ---```lua
 ---local a = par.ones(1e6)

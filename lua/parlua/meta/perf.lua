@@ -22,7 +22,8 @@ local perf = {}
 ---@class parlua.Profile
 ---@field [integer] parlua.ProfileRow
 ---@field seconds number That the whole function took.
----@field tasks? { count: integer, work: number, critical_path: number } If any ran; in seconds.
+---@field tasks? { count: integer, work: number, critical_path: number } If any ran in a region;
+---in seconds.
 ---@field spans table[] Each piece of work, with its `row`, `start`, `seconds`, `bytes`, and
 ---`thread` or `stream`.
 ---@field save fun(self, path: string) Writes a plot (`.svg`), or a trace for Perfetto (`.json`).
@@ -70,8 +71,8 @@ function perf.amdahl(p, n) end
 ---A list of measurements, from 1 thread up, which prints as a table.
 ---@class parlua.Scaling
 ---@field [integer] { threads: integer, seconds: number, speedup: number, efficiency: number }
----@field serial number The serial fraction that fits them best.
----@field predict fun(self, threads: number): number, number Gives the seconds and the speed-up.
+---@field serial? number The serial fraction that fits them best, unless only 1 thread was timed.
+---@field predict fun(self, threads: number): (number, number) Gives the seconds and the speed-up.
 ---@field save fun(self, path: string) Writes a plot (`.svg`).
 
 ---Times `fn` as `par.time` does on each number of threads, and fits Amdahl's law.

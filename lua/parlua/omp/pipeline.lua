@@ -95,7 +95,9 @@ local function process(stages, item, index, device, home)
       if device and core.is_array(value) and value.device ~= device then
         value = value:to(device)
       end
+      local start = par.clock()
       value = fn(value, item, index)
+      core.note_stage(number, start)
     end
     return settle(value, home)
   end, explain)

@@ -16,7 +16,9 @@ return function(device)
     measured[device] = 2 * BYTES / par.time(function()
       to:assign(from)
     end)
+    from:close()
     to:close()
+    par.trim() -- or the pool would keep both, on every rank
   end
   return measured[device]
 end

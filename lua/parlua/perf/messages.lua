@@ -1,8 +1,10 @@
--- Puts MPI's calls in a profile, by standing in for them meanwhile.
+-- Counts MPI's calls and puts them in a profile, by standing in for them meanwhile.
 
 local core = require "parlua.core"
 
 local clock, note = core.functions.clock, core.open_profiling().note
+
+local messages = { count = 0 }
 
 ---@param ... any
 ---@return integer of the arrays and strings among the values
@@ -23,6 +25,7 @@ end
 ---@return function
 local function timed(call)
   return function(...)
+    messages.count = messages.count + 1
     local start = clock()
     local results = table.pack(call(...))
     -- Only the first argument after the communicator can be a message.
@@ -32,8 +35,8 @@ local function timed(call)
   end
 end
 
----@return table to be closed when the profile ends
-return function()
+---@return table to be closed when they need no more watching
+function messages.watch()
   local has_mpi, mpi_core = pcall(require, "parlua.mpi_core")
   local originals = {}
   local requests = has_mpi and debug.getregistry()["parlua.request"].__index
@@ -55,3 +58,5 @@ return function()
     end,
   })
 end
+
+return messages

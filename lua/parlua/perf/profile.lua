@@ -3,14 +3,15 @@
 local bandwidth = require "parlua.perf.bandwidth"
 local compute = require "parlua.perf.compute"
 local core = require "parlua.core"
+local messages = require "parlua.perf.messages"
 local report = require "parlua.perf.report"
 local svg = require "parlua.perf.svg"
-local time_messages = require "parlua.perf.messages"
 local timeline = require "parlua.perf.timeline"
 
 local clock, sync, run = core.functions.clock, core.functions.sync, core.open_profiling().run
 
 local MOST_ROWS = 30 -- that are printed or plotted
+local ONLY_IN_TRACE = { region = true, stage = true, task = true } -- they include their kernels
 
 ---@param row parlua.ProfileRow
 ---@return string
@@ -67,7 +68,7 @@ local function plot(self)
     local row = self[i]
     local share = row.share and (", %s of limit"):format(report.percent(row.share)) or ""
     bars[i] = {
-      name = place(row) .. " " .. work(row),
+      name = place(row) .. " " .. work(row) .. (row.device and " on " .. row.device or ""),
       length = row.seconds,
       note = report.time(row.seconds) .. share,
       group = row.device or row.kind,
@@ -87,7 +88,7 @@ local function take(fn, ranks)
   do
     sync()
     local _ = ranks and ranks:barrier()
-    local _ <close> = time_messages()
+    local _ <close> = messages.watch()
     local start = clock()
     rows, spans, tasks = run(function()
       compute({ fn() }, {})
@@ -118,14 +119,21 @@ return function(fn, options)
     core.expected(ranks, "ranks", "a communicator, such as par.mpi.world")
   end
   local own = take(fn, ranks)
-  local profile = { spans = {}, seconds = 0, tasks = own.tasks }
+  local profile = { spans = {}, seconds = 0 }
   for _, part in ipairs(ranks and ranks:allgather(own) or { own }) do
     for _, row in ipairs(part.rows) do
-      -- A task's time includes that of its kernels.
-      profile[#profile + 1] = row.kind ~= "task" and row.kind ~= "region" and row or nil
+      profile[#profile + 1] = not ONLY_IN_TRACE[row.kind] and row or nil
     end
     table.move(part.spans, 1, #part.spans, #profile.spans + 1, profile.spans)
     profile.seconds = math.max(profile.seconds, part.seconds)
+    if part.tasks then
+      local tasks = profile.tasks or { count = 0, work = 0, critical_path = 0 }
+      profile.tasks = {
+        count = tasks.count + part.tasks.count,
+        work = tasks.work + part.tasks.work,
+        critical_path = math.max(tasks.critical_path, part.tasks.critical_path),
+      }
+    end
   end
   table.sort(profile, function(a, b)
     return a.seconds > b.seconds

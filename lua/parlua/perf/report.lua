@@ -6,6 +6,9 @@ local write_file = core.open_profiling().write_file
 
 local report = {}
 
+---@type table<function, string> the class of each method, for par.help
+report.owners = {}
+
 local BAR_WIDTH = 20
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 
@@ -100,6 +103,7 @@ function report.class(name, text, formats, methods)
       end
       return method(self, ...)
     end
+    report.owners[class.__index[key]] = class.__name
   end
   return class
 end

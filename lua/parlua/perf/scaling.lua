@@ -22,6 +22,9 @@ end
 ---@param self parlua.Scaling
 ---@return string
 local function summary(self)
+  if not self.serial then
+    return "one thread cannot show the serial fraction; give { threads = { 1, 2 } } or more"
+  end
   local limit = self.serial > 0 and ("%.3g"):format(1 / self.serial) or "unbounded"
   return ("serial fraction %.1f%%, so the speed-up's limit is %s"):format(100 * self.serial, limit)
 end
@@ -50,7 +53,7 @@ local function plot(self)
     points[i], highest = { row.threads, row.speedup }, math.max(highest, row.speedup)
   end
   local function fitted(threads)
-    return threads >= 1 and scaling.amdahl(1 - self.serial, threads) or -1
+    return self.serial and threads >= 1 and scaling.amdahl(1 - self.serial, threads) or -1
   end
   return svg.plot(
     summary(self),
@@ -66,6 +69,9 @@ end
 
 local class = report.class("scaling", text, { svg = plot }, {
   predict = function(self, threads)
+    if not self.serial then
+      core.raise("predict: " .. summary(self))
+    end
     local speedup = scaling.amdahl(1 - self.serial, threads)
     return self[1].seconds / speedup, speedup
   end,
@@ -82,20 +88,23 @@ end
 
 --- The least squares fit of time = serial + (1 - serial) / threads, in units of one thread's time.
 ---@param rows parlua.Scaling
----@return number
+---@return number?
 local function fit_serial(rows)
   local products, squares = 0, 0
   for _, row in ipairs(rows) do
     local slope = 1 - 1 / row.threads
     products, squares = products + slope * (1 / row.speedup - 1 / row.threads), squares + slope ^ 2
   end
-  return squares > 0 and math.min(math.max(products / squares, 0), 1) or 1
+  return squares > 0 and math.min(math.max(products / squares, 0), 1) or nil
 end
 
 ---@param fn function
 ---@param options parlua.ScalingOptions?
 ---@return parlua.Scaling
 function scaling.measure(fn, options)
+  if type(fn) ~= "function" then
+    core.expected(fn, "scaling", "a function")
+  end
   core.check_options(options, "threads", "setup")
   options = options or {}
   local counts = report.check_sizes(options.threads or usual_counts(), "threads", 1)

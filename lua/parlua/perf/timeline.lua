@@ -17,6 +17,9 @@ local function microseconds(seconds)
   return (("%.3f"):format(seconds * 1e6):gsub(",", "."))
 end
 
+-- Viewers list tracks by number. Each rank has so many numbers: threads first, and then streams.
+local TRACKS = 100000
+
 local NAME = '{"ph":"M","name":"%s_name","pid":%d,"tid":%d,"args":{"name":%s}}'
 local SPAN = '{"ph":"X","name":%s,"cat":%s,"pid":%d,"tid":%d,"ts":%s,"dur":%s,'
   .. '"args":{"line":%s,"bytes":%d}}'
@@ -24,7 +27,7 @@ local SPAN = '{"ph":"X","name":%s,"cat":%s,"pid":%d,"tid":%d,"ts":%s,"dur":%s,'
 ---@param profile parlua.Profile
 ---@return string
 return function(profile)
-  local events, tracks, track_count = {}, {}, 0
+  local events, tracks = {}, {}
   for _, span in ipairs(profile.spans) do
     local row = span.row
     local rank = row.rank or 0
@@ -34,19 +37,21 @@ return function(profile)
         span.stream > 0 and "stream " .. span.stream or "default stream"
       )
     if not tracks[rank] then
-      tracks[rank] = {}
+      tracks[rank] = { streams = 0 }
       events[#events + 1] = NAME:format("process", rank + 1, 0, quote("rank " .. rank))
     end
-    if not tracks[rank][name] then
-      track_count = track_count + 1
-      tracks[rank][name] = track_count + 100000 -- no process has such a number
-      events[#events + 1] = NAME:format("thread", rank + 1, tracks[rank][name], quote(name))
+    local own = tracks[rank]
+    if not own[name] then
+      own.streams = own.streams + (span.thread and 0 or 1)
+      own[name] = (rank + 1) * TRACKS + (span.thread or TRACKS // 2 + own.streams)
+      events[#events + 1] = NAME:format("thread", rank + 1, own[name], quote(name))
     end
+    local work = row.call ~= "" and row.call or row.kind
     events[#events + 1] = SPAN:format(
-      quote(("%s %s"):format(row.call ~= "" and row.call or row.kind, row.line)),
+      quote(row.line ~= "" and work .. " " .. row.line or work),
       quote(row.kind),
       rank + 1,
-      tracks[rank][name],
+      own[name],
       microseconds(span.start),
       microseconds(span.seconds),
       quote(row.line),

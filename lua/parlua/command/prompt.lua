@@ -1,0 +1,3 @@
+-- What Lua's own prompt loads first.
+
+require("parlua.core").tune_prompt()
