@@ -202,3 +202,43 @@ it("the README quotes the whole demo", function()
   local demo <close> = assert(io.open "examples/demo.lua")
   assert.is_truthy(readme:read("a"):find(demo:read "a", 1, true))
 end)
+
+it("demo.lua shows five steps of what scene.lua draws", function()
+  local path = os.tmpname()
+  finally(function()
+    os.execute(("rm -f %s %s.ppm %s-steps.ppm"):format(path, path, path))
+  end)
+  local script =
+    "arg = { '%s.ppm', '%s-steps.ppm' } dofile 'examples/scene.lua' dofile 'examples/demo.lua'"
+  local output, code = support.run(script:format(path, path))
+  assert.equal(0, code, output)
+  assert.matches("^photo\n.*\nblur\n.*\nedges\n.*\nhistogram\n.*\nthreshold\n", output)
+  local sun = par.image.load(path .. ".ppm")[216][648]
+  assert.same({ 255, 255, 242 }, sun:totable())
+  assert.same({ 134, 5 * 204, 3 }, { table.unpack(par.image.load(path .. "-steps.ppm").shape) })
+end)
+
+it("every example is named by a spec that runs its kind", function()
+  local specs = {
+    [""] = { "examples" },
+    ["cuda/"] = { "cuda_examples" },
+    ["embed/"] = { "embedding" },
+    ["mpi/"] = { "mpi_examples", "distributed" },
+    ["omp/"] = { "omp_examples" },
+  }
+  local unnamed = {}
+  local paths <close> = assert(io.popen "find examples -type f")
+  for path in paths:lines() do
+    local folder, name = path:match "^examples/(.-)([^/]+)%.%w+$"
+    local is_named = false
+    for _, spec in ipairs(specs[folder] or {}) do
+      local file <close> = assert(io.open(("spec/%s_spec.lua"):format(spec)))
+      local text = file:read "a"
+      for _, form in ipairs { path, ('"%s"'):format(name), (" %s = "):format(name) } do
+        is_named = is_named or text:find(form, 1, true) ~= nil
+      end
+    end
+    unnamed[#unnamed + 1] = not is_named and path or nil
+  end
+  assert.same({}, unnamed)
+end)

@@ -2,6 +2,8 @@ local help = require "parlua.help"
 local lfs = require "lfs"
 local manual = require "parlua.manual"
 local par = require "parlua"
+local printer = require "spec.printer"
+local shown = require "spec.shown"
 local support = require "spec.support"
 
 local entries = manual.read()
@@ -120,6 +122,17 @@ describe("par.help", function()
     shows(par.cuda.compile("__global__ void nothing() {}").nothing, "Methods of Kernel:", " launch")
   end)
 
+  it("keeps a method's results apart from its description", function()
+    local report = par.perf.scaling(os.time, { threads = { 1 } })
+    shows(report, "(number, number) -- Gives the seconds")
+  end)
+
+  it("finds the fields of objects and reports", function()
+    shows("rank", "Communicator\n", "  rank: integer")
+    shows("predict", "Scaling\n", "Hockney\n")
+    shows(par.profile(os.time).save, "Profile\n", "  save: ")
+  end)
+
   it("prints an index when given nothing", function()
     local output = support.run 'require("parlua").help()'
     assert.equal(help.text() .. "\n", output)
@@ -136,8 +149,35 @@ describe("par.help", function()
   end)
 end)
 
+describe("shown output", function()
+  local function check(code)
+    local marked, expected = shown.mark(code, "page")
+    local path = os.tmpname()
+    assert(load(marked, "=page", "t", { print = printer(path), par = par }))()
+    local output = read(path)
+    os.remove(path)
+    shown.check(expected, output)
+  end
+
+  it("may leave out an array's heading, spaces, and what `...` stands for", function()
+    check "print(0)\nprint(par.array { { 1, 2 }, { 30, 4 } }, 1 / 3) --> {{1, 2}, {30, 4}} 0.33..."
+  end)
+
+  it("fails where it is wrong, is never printed, or has another form", function()
+    for code, complaint in pairs {
+      ["\nprint(12) --> 1"] = "page:2: shows 1 but printed 12",
+      ["print(1, 2) --> 12"] = "page:1: shows 12 but printed 1\t2",
+      ["if false then\nprint(1) --> 1\nend"] = "page:2: shows 1 but printed nothing",
+      ["print(1) -- 1"] = "page:1: write output as",
+    } do
+      assert.matches(complaint, select(2, pcall(check, code)), 1, true)
+    end
+  end)
+end)
+
 describe("the examples", function()
   local checkout, scratch = lfs.currentdir(), os.tmpname()
+  local printed = scratch .. "/printed"
 
   -- Examples may write files, and may read a photo.
   setup(function()
@@ -149,12 +189,6 @@ describe("the examples", function()
   teardown(function()
     os.execute(("rm -r '%s'"):format(scratch))
   end)
-
-  local function print_nothing(...)
-    for _, value in ipairs { ... } do
-      tostring(value) -- which is when an expression is computed
-    end
-  end
 
   -- Runs a text's blocks as one chunk, so that each sees the locals of those before it.
   local function runs(name, markdown)
@@ -168,10 +202,13 @@ describe("the examples", function()
     if not code:find "%S" then
       return
     end
-    it("of " .. name .. " run", function()
+    it("of " .. name .. " run, and print what they show", function()
+      local marked, expected = shown.mark(code, name)
       if code:find "par%.mpi" then
-        local script = ('assert(require("lfs").chdir(%q)) %s'):format(scratch, code)
-        return run_with_mpi(script) or pending "built without MPI"
+        local start = 'print = require("spec.printer")(%q) assert(require("lfs").chdir(%q)) '
+        local _ = run_with_mpi(start:format(printed, scratch) .. marked)
+          or pending "built without MPI"
+        return shown.check(expected, read(printed))
       end
       local device, print = par.device(), _G.print
       finally(function()
@@ -180,9 +217,10 @@ describe("the examples", function()
         par.use(device)
       end)
       assert(lfs.chdir(scratch))
-      _G.print = print_nothing
+      _G.print = printer(printed)
       local globals = setmetatable({ par = par, arg = {} }, { __index = _G })
-      assert(load(code, "@" .. name, "t", globals))()
+      assert(load(marked, "@" .. name, "t", globals))()
+      shown.check(expected, read(printed))
     end)
   end
 

@@ -558,7 +558,7 @@ function par.dot(a, b) end
 ---
 ---```lua
 ---print(par.array({ 0, 0, 2, 255 }, "u8"):histogram())
----print(par.linspace(0, 1, 9):histogram { bins = 4, min = 0, max = 1 }) -- 2, 2, 2, 3
+---print(par.linspace(0, 1, 9):histogram { bins = 4, min = 0, max = 1 }) --> {2, 2, 2, 3}
 ---```
 ---@param a parlua.Array
 ---@param options? parlua.HistogramOptions

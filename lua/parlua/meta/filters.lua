@@ -16,7 +16,7 @@ local image = {}
 ---
 ---```lua
 ---local img = par.array({ { 0, 0, 90, 0, 0 } }, "u8")
----print(par.image.gaussian(img, 1)) -- 5, 22, 36, 22, 5
+---print(par.image.gaussian(img, 1)) --> {{5, 22, 36, 22, 5}}
 ---```
 ---@param img parlua.Array
 ---@param sigma number|number[] In pixels, or `{vertical, horizontal}`.
@@ -28,7 +28,7 @@ function image.gaussian(img, sigma, options) end
 ---
 ---```lua
 ---local img = par.array({ { 0, 0, 90, 0, 0 } }, "u8")
----print(par.image.box(img, 3)) -- 0, 30, 30, 30, 0
+---print(par.image.box(img, 3)) --> {{0, 30, 30, 30, 0}}
 ---```
 ---@param img parlua.Array
 ---@param size integer|integer[] A side, or `{height, width}`.
@@ -63,7 +63,7 @@ function image.erode(img, size, options) end
 ---
 ---```lua
 ---local img = par.array({ { 0, 0, 90, 0, 0 } }, "u8")
----print(par.image.dilate(img, 3)) -- 0, 90, 90, 90, 0
+---print(par.image.dilate(img, 3)) --> {{0, 90, 90, 90, 0}}
 ---```
 ---@param img parlua.Array
 ---@param size integer|integer[] A side, or `{height, width}`.
@@ -76,7 +76,7 @@ function image.dilate(img, size, options) end
 ---
 ---```lua
 ---local img = par.array({ { 0, 0, 90, 0, 0 } }, "u8")
----print(par.image.correlate(img:astype "f32", { { -1, 0, 1 } })) -- 0, 90, 0, -90, 0
+---print(par.image.correlate(img:astype "f32", { { -1, 0, 1 } })) --> {{0.0, 90.0, 0.0, -90.0, 0.0}}
 ---```
 ---@param img parlua.Array
 ---@param weights number[][]|parlua.Array
@@ -88,7 +88,7 @@ function image.correlate(img, weights, options) end
 ---
 ---```lua
 ---local img = par.array({ { 0, 0, 90, 0, 0 } }, "u8")
----print(par.image.convolve(img, { { 0.1, 0.2, 0.7 } })) -- 0, 9, 18, 63, 0
+---print(par.image.convolve(img, { { 0.1, 0.2, 0.7 } })) --> {{0, 9, 18, 63, 0}}
 ---```
 ---@param img parlua.Array
 ---@param weights number[][]|parlua.Array
@@ -100,7 +100,7 @@ function image.convolve(img, weights, options) end
 ---
 ---```lua
 ---local img = par.array({ { 0, 0, 90, 0, 0 } }, "u8")
----print(par.image.sobel(img)) -- 0, 360, 0, 360, 0
+---print(par.image.sobel(img)) --> {{0.0, 360.0, 0.0, 360.0, 0.0}}
 ---```
 ---@param img parlua.Array
 ---@param options? parlua.FilterOptions
@@ -126,7 +126,7 @@ function image.bilateral(img, sigma_space, sigma_range, options) end
 ---```lua
 ---local img = par.zeros({ 9, 9 }, "u8")
 ---img[{ { 5, 9 }, { 5, 9 } }] = 255
----print(par.image.harris(img):argmax()) -- 5, 5
+---print(par.image.harris(img):argmax()) --> 5 5
 ---```
 ---@param img parlua.Array
 ---@param options? parlua.HarrisOptions

@@ -16,7 +16,7 @@ local image = {}
 ---
 ---```lua
 ---local img = par.array({ { 0, 100 } }, "u8")
----print(par.image.resize(img, { 1, 4 })) -- 0, 25, 75, 100
+---print(par.image.resize(img, { 1, 4 })) --> {{0, 25, 75, 100}}
 ---print(par.image.resize(img, { 2, 4 }, { method = "nearest" }))
 ---```
 ---@param img parlua.Array
@@ -30,7 +30,7 @@ function image.resize(img, shape, options) end
 ---
 ---```lua
 ---local img = par.array({ { 10, 20, 30 }, { 40, 50, 60 } }, "u8")
----print(par.image.warp(img, { { 1, 0, 0 }, { 0, 1, 0.5 } })) -- img[r][c + 0.5]: 15, 25, 30, ...
+---print(par.image.warp(img, { { 1, 0, 0 }, { 0, 1, 0.5 } })) --> {{15, 25, 30}, ...}
 ---print(par.image.warp(img, { { 0, 1, 0 }, { 1, 0, 0 } }, { shape = { 3, 2 } })) -- img[c][r]
 ---```
 ---@param img parlua.Array
@@ -45,7 +45,7 @@ function image.warp(img, matrix, options) end
 ---
 ---```lua
 ---local img = par.sin(par.range(1, 600) ^ 2):reshape { 20, 30 }
----print(par.image.match(img, img[{ { 5, 12 }, { 9, 16 } }]):argmax()) -- 5, 9
+---print(par.image.match(img, img[{ { 5, 12 }, { 9, 16 } }]):argmax()) --> 5 9
 ---```
 ---@param img parlua.Array
 ---@param pattern parlua.Array An image with the same channels, of any type, and no larger.

@@ -89,7 +89,7 @@ function image.show(img, options) end
 ---the numbers instead.
 ---
 ---```lua
----print(par.image.convert(par.array({ { 0, 51, 255 } }, "u8"), "f32")) -- 0, 0.2, 1
+---print(par.image.convert(par.array({ { 0, 51, 255 } }, "u8"), "f32")) --> {{0.0, 0.2, 1.0}}
 ---```
 ---@param img parlua.Array
 ---@param dtype string
@@ -100,7 +100,7 @@ function image.convert(img, dtype) end
 ---type. Alpha is dropped.
 ---
 ---```lua
----print(par.image.gray(par.array({ { { 255, 0, 0 }, { 0, 255, 0 } } }, "u8"))) -- 76, 150
+---print(par.image.gray(par.array({ { { 255, 0, 0 }, { 0, 255, 0 } } }, "u8"))) --> {{76, 150}}
 ---```
 ---@param img parlua.Array
 ---@return parlua.Array

@@ -6,7 +6,7 @@ local image = {}
 ---Gives the mask of the samples above `level`, which may be an array that broadcasts.
 ---
 ---```lua
----print(par.image.threshold(par.array({ { 10, 100, 101 } }, "u8"), 100)) -- false, false, true
+---print(par.image.threshold(par.array({ { 10, 100, 101 } }, "u8"), 100)) --> {{false, false, true}}
 ---```
 ---@param img parlua.Array
 ---@param level number|parlua.Array
@@ -30,7 +30,7 @@ function image.otsu(img) end
 ---
 ---```lua
 ---local img = par.array({ { 0, 1, 2 } }, "u8")
----print(par.image.lut(img, par.range(255, 0, -1, "u8"))) -- 255, 254, 253
+---print(par.image.lut(img, par.range(255, 0, -1, "u8"))) --> {{255, 254, 253}}
 ---print(par.image.lut(img, { { 0, 0, 0 }, { 255, 0, 0 }, { 0, 0, 255 } }))
 ---```
 ---@param img parlua.Array
@@ -42,7 +42,7 @@ function image.lut(img, entries) end
 ---`equalizeHist` does. Alpha is left alone.
 ---
 ---```lua
----print(par.image.equalize(par.array({ { 50, 51, 52, 60 } }, "u8"))) -- 0, 85, 170, 255
+---print(par.image.equalize(par.array({ { 50, 51, 52, 60 } }, "u8"))) --> {{0, 85, 170, 255}}
 ---```
 ---@param img parlua.Array
 ---@return parlua.Array

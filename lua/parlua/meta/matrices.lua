@@ -47,7 +47,7 @@ function par.stack(arrays, axis) end
 ---
 ---```lua
 ---print(par.ones({ 2, 2 }):pad(1))
----print(par.range(1, 3):pad({ { 2, 4 } }, { border = "wrap" })) -- 2, 3, 1, 2, 3, 1, 2, 3, 1
+---print(par.range(1, 3):pad({ { 2, 4 } }, { border = "wrap" })) --> {2, 3, 1, 2, 3, 1, 2, 3, 1}
 ---```
 ---@param a parlua.Array
 ---@param widths integer|(integer|integer[])[] One, or per axis one or `{before, after}`.
@@ -59,7 +59,7 @@ function par.pad(a, widths, options) end
 ---Without `axes` they move in row-major order, as if the array were flat.
 ---
 ---```lua
----print(par.range(1, 5):roll(2)) -- 4, 5, 1, 2, 3
+---print(par.range(1, 5):roll(2)) --> {4, 5, 1, 2, 3}
 ---print(par.range(1, 6):reshape({ 2, 3 }):roll({ 1, -1 }, { 1, 2 }))
 ---```
 ---@param a parlua.Array

@@ -12,8 +12,8 @@ local Array = {}
 ---Gives a sorted copy. Equal elements keep their order, and NaN comes last.
 ---
 ---```lua
----print(par.array({ 3, 1, 2 }):sort()) -- 1, 2, 3
----print(par.array({ { 1, 4 }, { 3, 2 } }):sort(1, { descending = true })) -- {3, 4}, {1, 2}
+---print(par.array({ 3, 1, 2 }):sort()) --> {1, 2, 3}
+---print(par.array({ { 1, 4 }, { 3, 2 } }):sort(1, { descending = true })) --> {{3, 4}, {1, 2}}
 ---```
 ---@param a parlua.Array
 ---@param axis? integer|parlua.SortOptions The last by default. Options may stand in its place.
@@ -24,7 +24,7 @@ function par.sort(a, axis, options) end
 ---Gives the indices along the axis from which `sort` takes its elements.
 ---
 ---```lua
----print(par.array({ 30, 10, 20, 10 }):argsort()) -- 2, 4, 3, 1
+---print(par.array({ 30, 10, 20, 10 }):argsort()) --> {2, 4, 3, 1}
 ---```
 ---@param a parlua.Array
 ---@param axis? integer|parlua.SortOptions The last by default. Options may stand in its place.
@@ -39,7 +39,7 @@ function par.argsort(a, axis, options) end
 ---first of equals wins, and NaN is taken last.
 ---
 ---```lua
----print(par.array({ 5, 9, 1, 7 }):topk(2)) -- 9, 7 and 2, 4
+---print(par.array({ 5, 9, 1, 7 }):topk(2)) --> {9, 7} {2, 4}
 ---```
 ---@param a parlua.Array
 ---@param k integer
@@ -56,8 +56,8 @@ function par.topk(a, k, axis, options) end
 ---The median filter is `par.image.median`.
 ---
 ---```lua
----print(par.array({ 7, 1, 4, 2 }):median()) -- 3.0
----print(par.array({ { 1, 9, 2 }, { 5, 4, 6 } }):median(2)) -- 2, 5
+---print(par.array({ 7, 1, 4, 2 }):median()) --> 3.0
+---print(par.array({ { 1, 9, 2 }, { 5, 4, 6 } }):median(2)) --> {2.0, 5.0}
 ---```
 ---@param a parlua.Array
 ---@param axes? integer|integer[]|parlua.QuantileOptions Options may stand in their place.
@@ -69,8 +69,8 @@ function par.median(a, axes, options) end
 ---nearest two as `numpy.quantile` does by default. It is NaN if there is a NaN, or no element.
 ---
 ---```lua
----print(par.range(0, 10):quantile(0.25)) -- 2.5
----print(par.range(0, 10):quantile { 0, 0.5, 1 }) -- 0, 5, 10
+---print(par.range(0, 10):quantile(0.25)) --> 2.5
+---print(par.range(0, 10):quantile { 0, 0.5, 1 }) --> {0.0, 5.0, 10.0}
 ---```
 ---@param a parlua.Array
 ---@param q number|number[]|parlua.Array From 0 to 1. Several give the result a new first axis.
@@ -85,7 +85,7 @@ function par.quantile(a, q, axes, options) end
 ---Gives the distinct values of all the elements, sorted. All NaNs count as one value.
 ---
 ---```lua
----print(par.array({ 3, 1, 3, 3 }):unique { counts = true }) -- 1, 3 and 1, 3
+---print(par.array({ 3, 1, 3, 3 }):unique { counts = true }) --> {1, 3} {1, 3}
 ---```
 ---@param a parlua.Array
 ---@param options? parlua.UniqueOptions
@@ -100,8 +100,8 @@ function par.unique(a, options) end
 ---
 ---```lua
 ---local edges = par.array { 10, 20, 30 }
----print(edges:searchsorted(20), edges:searchsorted(20, { side = "right" })) -- 2, 3
----print(edges:searchsorted(par.array { 5, 25, 99 })) -- 1, 3, 4
+---print(edges:searchsorted(20), edges:searchsorted(20, { side = "right" })) --> 2 3
+---print(edges:searchsorted(par.array { 5, 25, 99 })) --> {1, 3, 4}
 ---```
 ---@param a parlua.Array One axis, in rising order, which is not checked.
 ---@param values parlua.Array|number|boolean
@@ -118,8 +118,8 @@ function par.searchsorted(a, values, options) end
 ---
 ---```lua
 ---local a = par.array { 0, 2, 2 }
----print(a:bincount()) -- 1, 0, 2
----print(a:bincount { weights = par.array { 0.5, 1, 2 }, minlength = 4 }) -- 0.5, 0, 3, 0
+---print(a:bincount()) --> {1, 0, 2}
+---print(a:bincount { weights = par.array { 0.5, 1, 2 }, minlength = 4 }) --> {0.5, 0.0, 3.0, 0.0}
 ---```
 ---@param a parlua.Array Integers from 0 to 2^30 - 1, or booleans.
 ---@param options? parlua.BincountOptions
