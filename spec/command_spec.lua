@@ -110,6 +110,7 @@ describe("parlua", function()
       { "42\n.*> ", "\4" },
     })
     assert.equal(0, status, shown)
+    assert.matches("> \n$", shown)
     assert.not_matches("\27[?2004h", shown, 1, true) -- a paste would then be one chunk
     return during
   end

@@ -125,6 +125,21 @@ describe("par.profile", function()
     end)
   end
 
+  it("does not chain tasks whose arrays only had the same address", function()
+    local report = par.profile(function()
+      omp.parallel(function()
+        for _ = 1, 20 do
+          local own <close> = par.zeros(4, "f64", "cpu"):eval()
+          omp.task(function()
+            par.sleep(0.02)
+          end, { writes = own })
+          collectgarbage()
+        end
+      end, { threads = 1 })
+    end)
+    assert.is_true(report.tasks.critical_path < report.tasks.work / 2)
+  end)
+
   it("counts work beyond what its trace keeps", function()
     local a = par.zeros(1, "f64", "cpu"):eval()
     local report = par.profile(function()

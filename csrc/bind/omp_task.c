@@ -201,8 +201,8 @@ static void add_uses(lua_State *L, job *self, int list, int count, bool writes) 
     pl_array *array = pl_check_array(L, -1, writes ? "writes" : "reads");
     if (array->pending) PL_CALL(L, array->device, pl_array_eval(array));
     if (self && pl_array_size(array) > 0)
-      self->use[self->task.uses++] =
-          (pl_task_use){array->storage, pl_layout_span(&array->layout), writes, array->layout};
+      self->use[self->task.uses++] = (pl_task_use){
+          pl_storage_serial(array->storage), pl_layout_span(&array->layout), writes, array->layout};
   }
 }
 

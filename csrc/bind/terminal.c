@@ -43,7 +43,10 @@ int pl_read_line(lua_State *L) {
   void (*add_history)(const char *) = dlsym(RTLD_DEFAULT, "add_history");
   pl_bytes *line = pl_push_bytes(L);
   if (prompt && readline && add_history) {
-    if (!(line->data = readline(prompt))) return 0;
+    if (!(line->data = readline(prompt))) {
+      dprintf(STDOUT_FILENO, "\n"); // the shell's prompt gets a line of its own
+      return 0;
+    }
     if (*line->data) add_history(line->data);
   } else {
     if (prompt) dprintf(STDOUT_FILENO, "%s", prompt);

@@ -14,6 +14,12 @@ pl_status pl_storage_new(pl_buffer *buffer, pl_storage **out) {
   return PL_NO_MEMORY;
 }
 
+int64_t pl_storage_serial(pl_storage *storage) {
+  static _Atomic int64_t latest;
+  if (!storage->serial) atomic_compare_exchange_strong(&storage->serial, &(int64_t){0}, ++latest);
+  return storage->serial;
+}
+
 bool pl_storage_is_at_rest(const pl_storage *storage) {
   return pl_is_recording() && storage->fixes == storage->graphs;
 }

@@ -13,12 +13,16 @@ typedef struct {
   int at_home;           // as a region ends: how many of the references are its caller's
   // A write may swap this for a new buffer, leaving the old one to the expressions that read it.
   pl_buffer *buffer;
+  _Atomic int64_t serial; // 0 until it is asked for
 } pl_storage;
 
 // Takes a reference of its own to the buffer.
 pl_status pl_storage_new(pl_buffer *buffer, pl_storage **storage);
 pl_storage *pl_storage_retain(pl_storage *storage);
 void pl_storage_release(pl_storage *storage);
+
+// A number that no other storage ever has, unlike its address.
+int64_t pl_storage_serial(pl_storage *storage);
 
 // No graph runs while one is recorded, so expressions on storage that only graphs hold may wait,
 // and fuse, until the recording ends.

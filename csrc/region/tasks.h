@@ -11,7 +11,7 @@ typedef struct pl_member pl_member;
 typedef struct pl_task pl_task;
 
 typedef struct {
-  const void *storage;
+  int64_t storage; // its serial number, as a profile remembers uses of storage that is gone
   pl_span span;
   bool writes;
   pl_layout layout;
