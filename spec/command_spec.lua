@@ -197,6 +197,13 @@ describe("parlua", function()
     end
   end)
 
+  it("-n keeps long lines whole", function()
+    write "io.stderr:write(('é'):rep(20000), '\\n') print(('x'):rep(900)) io.write(('y'):rep(9000))"
+    local output, errors = parlua("-n 1 " .. script)
+    assert.equal(("[0] %s\n[0] %s\n"):format(("x"):rep(900), ("y"):rep(9000)), output)
+    assert.equal(("[0] %s\n"):format(("é"):rep(20000)), errors)
+  end)
+
   it("-n gives a failing rank's status", function()
     write "if par.mpi.world.rank == 1 then os.exit(7) end par.mpi.world:barrier()"
     assert.equal(7, select(3, parlua("-n 2 " .. script)))

@@ -8,14 +8,19 @@ local ranks = {}
 
 local DONE = "\3" -- a rank writes this line to both streams when it is ready for a statement
 local INTERRUPTED = 130 -- the status that shells give for Ctrl-C
-local TAG = "%[%d+,(%d+)%]<std(%a%a%a)>:"
+local TAG = "%[%d+,(%d+)%]<stdout>:"
 
--- mpirun has room to double its output with tags, and drops the rest. So each rank's lines are made
--- longer than a tag on their way to it.
-local PADDING = ("_"):rep(20)
-local PAD_LINES = ([[
-pad() { trap '' TERM; exec stdbuf -oL sed 's/^/%s/'; }
-exec "$@" > >(pad) 2> >(pad >&2)]]):format(PADDING)
+-- mpirun drops output that its tags more than double, and may cut into one stream with the other.
+-- So a rank's two streams reach it as one, in records: a label that is longer than a tag, and a
+-- line or a piece of one, which is short enough for a single write. A piece ends in \1.
+local RECORD = "^(%a%a%a)_+:(.-)(\1?)$"
+local WRITE_RECORDS = [[
+records() {
+  trap '' TERM
+  export LC_ALL=C
+  stdbuf -oL sed 's/.\{900\}/&\x01\n/g' | grep -aH --line-buffered --label="$1________________" ''
+}
+exec "$@" 2> >(records err) > >(records out)]]
 
 -- ---- On a rank
 
@@ -60,27 +65,37 @@ end
 ---@param take fun(rank: integer?, stream: string, line: string) mpirun's own lines have no rank
 ---@return fun(): boolean read handles one more line, unless the output has ended
 local function reader(job, take)
-  local unfinished = {}
+  local unfinished, pieces = {}, {}
+  local function take_record(rank, record)
+    local stream, text, goes_on = record:match(RECORD)
+    if not stream then
+      return take(tonumber(rank), "err", record)
+    end
+    local own = pieces[rank .. stream] or {}
+    own[#own + 1], pieces[rank .. stream] = text, goes_on ~= "" and own or nil
+    if goes_on == "" then
+      take(tonumber(rank), stream, table.concat(own))
+    end
+  end
   return function()
     local line = job:read "l"
     if not line then
-      for tag, text in pairs(unfinished) do
-        local rank, stream = tag:match "(%d+)(%a+)"
-        take(tonumber(rank), stream, text:sub(#PADDING + 1))
+      for key, own in pairs(pieces) do
+        take(tonumber(key:match "%d+"), key:match "%a+", table.concat(own))
       end
-      unfinished = {}
+      pieces = {}
       return false
     end
-    local _, last, rank, stream = line:find("^" .. TAG)
+    local _, last, rank = line:find("^" .. TAG)
     if not last then
       take(nil, "err", line)
     end
     while last do
-      local first, next_last, next_rank, next_stream = line:find(TAG, last + 1)
-      local text = (unfinished[rank .. stream] or "") .. line:sub(last + 1, first and first - 1)
-      unfinished[rank .. stream] = first and text or nil
-      local _ = first or take(tonumber(rank), stream, text:sub(#PADDING + 1))
-      last, rank, stream = next_last, next_rank, next_stream
+      local first, next_last, next_rank = line:find(TAG, last + 1)
+      local record = (unfinished[rank] or "") .. line:sub(last + 1, first and first - 1)
+      unfinished[rank] = first and record or nil
+      local _ = first or take_record(rank, record)
+      last, rank = next_last, next_rank
     end
     return true
   end
@@ -198,7 +213,7 @@ end
 ---@return file* job
 local function launch(count, arguments, redirection)
   local launcher = { "mpirun", "--oversubscribe", "--tag-output", "-np", tostring(count) }
-  table.move({ "bash", "-c", PAD_LINES, "parlua" }, 1, 4, #launcher + 1, launcher)
+  table.move({ "bash", "-c", WRITE_RECORDS, "parlua" }, 1, 4, #launcher + 1, launcher)
   local words = { "-e", "io.stdout:setvbuf 'line'", table.unpack(arguments) }
   return assert(io.popen(("%s %s 2>&1"):format(shell.command(launcher, words), redirection)))
 end
