@@ -27,7 +27,8 @@ def run(a):
 ---@param count integer the length of the input `a`, and of the buffer `b`
 ---@param case table Its `parlua` and `mpi4py` are a loop's body, which leaves its result in `b`.
 local function work(count, case)
-  local repeats = count == LARGE and 2 or 200
+  -- The first call, which is not timed, must be long enough to fill the pool that values come from.
+  local repeats = count == LARGE and 6 or 200
   local rounds = case.is_trip and repeats // 2 or repeats
   case.ranks, case.device, case.repeats = 2, "cpu", repeats
   case.inputs = { a = { shape = { count }, dtype = "f64" } }
