@@ -99,6 +99,7 @@ static pl_status analyse_and_write(pl_fitting *fitting, pl_routine *routine) {
   const pl_ir *ir = &translation->body->ir;
   jmp_buf escape;
   fitting->arena.escape = &escape;
+  // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the caller only releases the arena
   if (setjmp(escape)) return pl_out_of_memory();
   fitting->count = ir->count;
   fitting->code = memcpy(PL_TAKE(&fitting->arena, pl_instruction, ir->count), ir->code,

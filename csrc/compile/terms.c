@@ -72,8 +72,8 @@ pl_term pl_misuse(pl_translator *t, pl_term term, const char *doing) {
   if (term.species == V_INPUT)
     return pl_refuse(t, "attempt to %s a stencil's input: call it with offsets, as in p(0, 0)",
                      doing);
-  const pl_guard *guard = term.species == V_CAPTURED ? &t->found[term.id].guard : nullptr;
-  if (guard && guard->sort == PL_IS_OTHER && guard->flag)
+  pl_guard guard = term.species == V_CAPTURED ? t->found[term.id].guard : (pl_guard){};
+  if (guard.sort == PL_IS_OTHER && guard.flag)
     return pl_refuse(t,
                      "compiled code reaches only ordinary arrays, and %s is of another kind; for "
                      "a distributed one, keep its .block or its :gather() in a variable",

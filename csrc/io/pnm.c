@@ -82,6 +82,7 @@ static int64_t white_of(const pl_image *image) {
 }
 
 static void store(const pl_image *image, int64_t at, uint32_t level, uint32_t white) {
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the header's check refuses a white of 0
   if (white != white_of(image)) level = (level * (uint32_t)white_of(image) + white / 2) / white;
   if (image->dtype == PL_U8)
     ((uint8_t *)image->pixels)[at] = (uint8_t)level;
