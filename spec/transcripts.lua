@@ -51,6 +51,10 @@ function transcripts.run(command, steps)
       outputs[#outputs] = outputs[#outputs] .. line .. "\n"
     end
   end
+  -- AddressSanitizer remarks on a fault that leaves a fiber's stack, which it knows nothing of.
+  for i, output in ipairs(outputs) do
+    outputs[i] = output:gsub("==%d+==WARNING: ASan is ignoring .-/issues/189\n", "")
+  end
   return outputs
 end
 
