@@ -216,6 +216,18 @@ describe("laziness", function()
       assert.equal(2 * side * side, m:sum())
     end)
 
+    it("does not collect at each write beside an expression that lives on", function()
+      local a, collections = par.ones(1 << 23):eval(), 0
+      local kept = a[{ { 1, 100 } }] + 1
+      for i = 101, 200 do
+        local canary = setmetatable({ {} }, { __mode = "v" })
+        a[i] = 0
+        collections = collections + (canary[1] and 0 or 1)
+      end
+      assert_below(10, collections, "collections")
+      assert.equal(200, kept:sum())
+    end)
+
     it("makes one pass for each step that writes a slice", function()
       local side, inner = 1024, { 2, -2 }
       local u = par.zeros { side, side }

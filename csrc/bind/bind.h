@@ -100,7 +100,7 @@ int pl_open_kinds(lua_State *L);
 // Runs the collector if arrays on the device have grown enough since it last ran.
 void pl_pace(lua_State *L, pl_device *device);
 // Call this before pl_array_will_write. Where expressions that are probably dead would make the
-// write copy the array, and a collection costs less than that, it runs one.
+// write copy the array, and a collection costs less than that, it runs one, or a step.
 void pl_shed_readers(lua_State *L, const pl_array *array);
 // Frees all that can be freed.
 void pl_reclaim(lua_State *L);

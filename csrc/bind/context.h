@@ -21,6 +21,10 @@ typedef struct {
   struct {
     int64_t after_step, after_full; // the device's bytes in use after this state's collections
   } mark[PL_MAX_DEVICES];
+  struct {
+    const void *buffer;
+    int64_t expressions;
+  } shed;                        // at the latest pl_shed_readers
   bool reported[PL_MAX_DEVICES]; // whether par.sync has raised the device's fault
 
   struct pl_member *member;             // this thread's part in the innermost region, or nullptr

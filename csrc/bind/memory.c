@@ -106,10 +106,20 @@ void pl_pace_handles(lua_State *L, pl_context *context) {
 void pl_shed_readers(lua_State *L, const pl_array *array) {
   enum { SMALL_HEAP = 4 << 10 }; // KiB
   if (!array->storage || !array->storage->buffer->readers || !is_collecting(L)) return;
+  // The readers that outlived one collection would outlive those of a whole loop of writes.
+  pl_context *context = pl_context_of(L);
+  if (context->shed.buffer == array->storage->buffer &&
+      context->shed.expressions == context->expressions && !pl_is_recording())
+    return;
+  context->shed.buffer = array->storage->buffer;
+  context->shed.expressions = context->expressions;
   // A graph would repeat the copy at every launch.
   if (pl_array_bytes(array) >= collection_cost(L, array->device) ||
       (pl_is_recording() && lua_gc(L, LUA_GCCOUNT) < SMALL_HEAP))
     collect_fully(L);
+  else if (pl_array_bytes(array) >= collection_cost(L, array->device) / 8)
+    lua_gc(L, LUA_GCSTEP,
+           0); // a loop's last expression is young, and its buffer still in the cache
 }
 
 void pl_reclaim(lua_State *L) {
