@@ -49,6 +49,7 @@ static void remember(lua_State *L, const char *cache, pl_code code) {
 static const pl_prototype *decode(pl_arena *arena, pl_code code) {
   jmp_buf escape;
   arena->escape = &escape;
+  // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the caller only releases the arena
   if (setjmp(escape)) return nullptr;
   return pl_decode(arena, code.bytes, code.size);
 }

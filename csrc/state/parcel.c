@@ -116,7 +116,7 @@ static bool pack_shared(packing *self, int index) {
   pl_parcel *parcel = self->parcel;
   if ((parcel->holds & (parcel->holds + 1)) == 0) {
     pl_hold *more = realloc(parcel->hold, (2 * (size_t)parcel->holds + 1) * sizeof *more);
-    if (!more) luaL_error(L, "out of memory");
+    if (!more) return luaL_error(L, "out of memory");
     parcel->hold = more;
   }
   void *token = sharing->hold(L, index);
