@@ -19,7 +19,9 @@ describe("a host", function()
 
   local function run_with_host(script)
     local head = ("local host = package.loadlib(%q, 'luaopen_guest')() "):format(path)
-    local output, code = support.run(head .. script)
+    -- malloc counts what its threads' caches hold as in use.
+    local env = { GLIBC_TUNABLES = "glibc.malloc.tcache_count=0" }
+    local output, code = support.run(head .. script, { env = env })
     assert.equal(0, code, output)
     return output
   end
@@ -107,10 +109,10 @@ describe("a host", function()
     local output = run_with_host(
       ([=[
       local work = %s
-      host.in_states(work, 1, 100) -- fills the caches, and those of malloc
+      host.in_states(work, 1, 10) -- which loads the kernels
       local before = host.heap_bytes()
       local total = host.in_states(work, 1, 100)
-      print(total, par.stats().bytes_in_use, host.heap_bytes() - before < 32768)]=]):format(
+      print(total, par.stats().bytes_in_use, host.heap_bytes() - before < 8192)]=]):format(
         work
       )
     )
