@@ -89,6 +89,19 @@ describe("a host", function()
     assert.equal(live, host.count_live())
   end)
 
+  support.each_device(function(device)
+    it("lends a device's memory, in place", function()
+      local own = par.range(1, 6):reshape({ 2, 3 }):eval()
+      local lent = host.lend_again(own:transpose())
+      local before = lent * 10
+      lent:assign(lent:flip(1) + 1)
+      par.sync()
+      assert.equal(device == "emu" and "cpu" or device, lent.device)
+      assert.same({ { 4, 3, 2 }, { 7, 6, 5 } }, own:totable())
+      assert.equal(210, before:sum())
+    end)
+  end)
+
   local work = [=[[[
     local par = require "parlua"
     par.use "cpu"
