@@ -98,6 +98,29 @@ describe("the kernel cache", function()
     assert.equal(entry, shell(("ls %s/cache/*/*.kernel"):format(support.quote(folder))))
   end)
 
+  it("unloads kernels to make room, but none that a thread or a graph is using", function()
+    local output = on_cpu(
+      [[
+        local x, y = par.ones(1000), par.ones(1000, "f32", "emu")
+        local graph = par.cuda.graph(function() y:assign(y * 2) end)
+        local wrong = par.omp.parallel(function()
+          for _ = 1, 100 do
+            if x:sum() + x:max() + x:min() + x:prod() ~= 1003 then return true end
+          end
+          return false
+        end, { threads = 3 })
+        graph:launch()
+        local _, mappings = io.open("/proc/self/maps"):read("a"):gsub("r%-xp[^\n]*/kernel", "")
+        local loaded = par.stats().kernels_loaded
+        print(y[1], mappings == loaded, loaded <= 5, table.unpack(wrong))
+        x:sum(); x:max(); x:min(); x:prod(); x:any(); x:all()
+        print(par.stats().kernels_loaded == loaded)
+      ]],
+      { PARLUA_LOADED_KERNELS = 2 }
+    )
+    assert.equal("2.0\ttrue\ttrue\tfalse\tfalse\tfalse\ntrue\n", output)
+  end)
+
   it("says what to install when there is no compiler, and arrays still work", function()
     local output = on_cpu(
       "local a = par.array { 1, 2 }; print(pcall(a.sum, a)); print(a:copy()[2], par.zeros(2)[1])",

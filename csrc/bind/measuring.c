@@ -8,17 +8,20 @@
 
 static int par_stats(lua_State *L) {
   static const char *const known[] = {"reset", nullptr};
-  static const char *const names[PL_STAT_COUNT] = {
-      [PL_LAUNCHES] = "launches",         [PL_COMPILES] = "compiles",
-      [PL_CACHE_HITS] = "cache_hits",     [PL_BYTES_MOVED] = "bytes_moved",
-      [PL_BYTES_IN_USE] = "bytes_in_use", [PL_BYTES_PEAK] = "bytes_peak"};
+  static const char *const names[PL_STAT_COUNT] = {[PL_LAUNCHES] = "launches",
+                                                   [PL_COMPILES] = "compiles",
+                                                   [PL_CACHE_HITS] = "cache_hits",
+                                                   [PL_BYTES_MOVED] = "bytes_moved",
+                                                   [PL_BYTES_IN_USE] = "bytes_in_use",
+                                                   [PL_BYTES_PEAK] = "bytes_peak",
+                                                   [PL_KERNELS_LOADED] = "kernels_loaded"};
   pl_check_options(L, 1, known);
   bool reset = pl_opt_switch(L, 1, "reset", false);
   lua_createtable(L, 0, PL_STAT_COUNT + 1);
   for (pl_stat stat = 0; stat < PL_STAT_COUNT; stat++) {
     lua_pushinteger(L, pl_stats[stat]);
     lua_setfield(L, -2, names[stat]);
-    if (reset && stat != PL_BYTES_IN_USE)
+    if (reset && stat != PL_BYTES_IN_USE && stat != PL_KERNELS_LOADED)
       pl_stats[stat] = stat == PL_BYTES_PEAK ? pl_stats[PL_BYTES_IN_USE] : 0;
   }
   pl_context *context = pl_context_of(L);

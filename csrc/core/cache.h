@@ -4,9 +4,19 @@
 #include "core/file.h"
 #include "core/hash.h"
 
-// Returns the loaded kernel that `key` stands for, calling `load` if there is none yet.
-typedef pl_status pl_kernel_loader(void *context, void **kernel);
-pl_status pl_cache_kernel(pl_key key, pl_kernel_loader *load, void *context, void **kernel);
+typedef struct {
+  void *code; // what its back end runs
+  void (*unload)(void *owner);
+  void *owner;
+} pl_loaded;
+
+// Gives a hold on the kernel that `key` stands for, calling `load` if it is not loaded. One that
+// nobody holds may be unloaded to make room.
+typedef pl_status pl_kernel_loader(void *context, pl_loaded *kernel);
+pl_status pl_cache_kernel(pl_key key, pl_kernel_loader *load, void *context,
+                          const pl_loaded **kernel);
+void pl_kernel_hold(const pl_loaded *kernel);
+void pl_kernel_release(const pl_loaded *kernel);
 
 // Returns the bytes that `key` stands for, which the caller frees, calling `compile` if the disk
 // has no sound copy. The key must cover source, included files, compiler, flags and processor.

@@ -17,7 +17,8 @@ int pl_host_threads() { return omp_in_parallel() ? 1 : omp_get_max_threads(); }
 pl_status pl_host_allocate(pl_device *device, size_t bytes, void **data) {
   bool huge = bytes >= HUGE_PAGE;
   if (posix_memalign(data, huge ? HUGE_PAGE : CACHE_LINE, bytes)) return pl_out_of_memory();
-  if (huge) madvise(*data, bytes, MADV_HUGEPAGE);
+  // Each new end of such advice would cut the heap into one more mapping.
+  if (huge) madvise(*data, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
   return PL_OK;
 }
 

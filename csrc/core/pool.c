@@ -5,6 +5,7 @@
 #include "core/stats.h"
 #include "core/util.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 enum { SMALLEST_BLOCK = 256, SPARE_ALLOWANCE = 64 << 20 };
@@ -57,6 +58,7 @@ void pl_pool_trim(pl_device *device) {
   pthread_mutex_lock(&device->pool.lock);
   trim_locked(device);
   pthread_mutex_unlock(&device->pool.lock);
+  malloc_trim(0); // free() keeps all but the largest blocks
 }
 
 static pl_status allocate_locked(pl_device *device, int64_t bytes, pl_buffer **out) {

@@ -11,6 +11,7 @@ typedef enum {
   PL_BYTES_MOVED,
   PL_BYTES_IN_USE,
   PL_BYTES_PEAK,
+  PL_KERNELS_LOADED,
   PL_STAT_COUNT
 } pl_stat;
 

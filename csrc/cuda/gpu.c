@@ -8,20 +8,33 @@ void pl_gpu_register(pl_gpu *gpu) {
   pl_device_register(device);
 }
 
-pl_status pl_gpu_load_generated(pl_gpu *gpu, const char *source, void **kernel) {
+typedef struct {
+  pl_gpu *gpu;
+  pl_image image;
+  pl_function function;
+} generated;
+
+static void unload_generated(void *owner) {
+  generated *self = owner;
+  self->gpu->runtime->unload(self->gpu, &self->image);
+  free(self);
+}
+
+pl_status pl_gpu_load_generated(pl_gpu *gpu, const char *source, pl_loaded *kernel) {
   static const char *const names[] = {"pl_kernel"};
   pl_program program = {.text = source, .generated = true, .kernels = names, .kernel_count = 1};
-  pl_function *function = malloc(sizeof *function);
-  if (!function) return pl_out_of_memory();
-  pl_image image;
-  pl_status status = gpu->runtime->load(gpu, &program, &image, function);
+  generated *self = malloc(sizeof *self);
+  if (!self) return pl_out_of_memory();
+  self->gpu = gpu;
+  pl_status status = gpu->runtime->load(gpu, &program, &self->image, &self->function);
   if (status != PL_OK) {
-    free(function);
+    free(self);
     return status;
   }
-  free(image.binary.data);
-  function->name = nullptr;
-  *kernel = function;
+  free(self->image.binary.data);
+  self->image.binary = (pl_bytes){};
+  self->function.name = nullptr;
+  *kernel = (pl_loaded){&self->function, unload_generated, self};
   return PL_OK;
 }
 

@@ -1,6 +1,7 @@
 // A device that runs CUDA C: a real GPU, or the emulator.
 #pragma once
 
+#include "core/cache.h"
 #include "core/device.h"
 
 // What the schedules keep for each device; see cuda/schedule.c.
@@ -27,9 +28,9 @@ pl_status pl_cuda_device(int ordinal, pl_device **device);
 pl_status pl_emu_device(pl_device **device);
 
 // Compiles and loads generated source, with no fused multiply-adds. Its one kernel is
-// `extern "C" __global__ void pl_kernel(pl_arguments)`, and stays loaded. It may start before
+// `extern "C" __global__ void pl_kernel(pl_arguments)`. It may start before
 // earlier kernels end, so it calls pl_await_earlier_kernels first.
-pl_status pl_gpu_load_generated(pl_gpu *gpu, const char *source, void **kernel);
+pl_status pl_gpu_load_generated(pl_gpu *gpu, const char *source, pl_loaded *kernel);
 
 // Queues such a kernel on a 1-D grid, with the struct that `arguments` points to.
 pl_status pl_gpu_launch_generated(pl_gpu *gpu, void *kernel, unsigned blocks, unsigned threads,

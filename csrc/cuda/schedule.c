@@ -131,7 +131,7 @@ static pl_status hear_kernel(pl_gpu *gpu, const pl_job *job) {
 // ---- Jobs
 
 typedef struct {
-  void *kernel;
+  const pl_loaded *kernel;
   unsigned blocks, threads, shared_bytes;
   int words;
   uint64_t *word;
@@ -146,11 +146,11 @@ static pl_status run_call(pl_device *device, void *data) {
     uint64_t word[PL_MAX_WORDS];
     memcpy(word, self->word, (size_t)self->words * sizeof *word);
     word[self->words - 1] = (uint64_t)i;
-    PL_TRY(pl_gpu_launch_generated((pl_gpu *)device, self->kernel,
+    PL_TRY(pl_gpu_launch_generated((pl_gpu *)device, self->kernel->code,
                                    (unsigned)self->prelude_blocks[i], self->threads,
                                    self->shared_bytes, word));
   }
-  return pl_gpu_launch_generated((pl_gpu *)device, self->kernel, self->blocks, self->threads,
+  return pl_gpu_launch_generated((pl_gpu *)device, self->kernel->code, self->blocks, self->threads,
                                  self->shared_bytes, self->word);
 }
 
@@ -158,12 +158,16 @@ static void *keep_call(const void *data) {
   const call *self = data;
   size_t bytes = (size_t)self->words * sizeof *self->word;
   call *kept = pl_duplicate(self, sizeof *self, bytes);
-  if (kept) kept->word = memcpy(kept + 1, self->word, bytes);
+  if (!kept) return nullptr;
+  kept->word = memcpy(kept + 1, self->word, bytes);
+  pl_kernel_hold(kept->kernel);
   return kept;
 }
 
-static pl_status launch(pl_gpu *gpu, void *kernel, pl_gpu_plan *plan) {
-  static const pl_action action = {.run = run_call, .keep = keep_call};
+static void drop_call(void *data) { pl_kernel_release(((call *)data)->kernel); }
+
+static pl_status launch(pl_gpu *gpu, const pl_loaded *kernel, pl_gpu_plan *plan) {
+  static const pl_action action = {.run = run_call, .keep = keep_call, .drop = drop_call};
   call what = {kernel,
                (unsigned)plan->blocks,
                (unsigned)plan->threads,
@@ -186,8 +190,8 @@ static char *own_arrivals(pl_gpu *gpu, const pl_buffer *partials) {
 
 static bool joins_states(const pl_job *job) { return job->fields && !job->bins; }
 
-static pl_status launch_with_workspace(pl_gpu *gpu, void *kernel, pl_gpu_plan *plan, pl_job *job,
-                                       const pl_buffer *partials) {
+static pl_status launch_with_workspace(pl_gpu *gpu, const pl_loaded *kernel, pl_gpu_plan *plan,
+                                       pl_job *job, const pl_buffer *partials) {
   pl_workspace *space = gpu->workspace;
   if (job->traits & PL_SPEAKS && !space->channel) PL_TRY(clear_channel(gpu));
   plan->word[0] = (uintptr_t)space->channel;
@@ -214,7 +218,7 @@ typedef struct {
   const pl_variant *variant;
 } request;
 
-static pl_status load(void *context, void **kernel) {
+static pl_status load(void *context, pl_loaded *kernel) {
   const request *wanted = context;
   char *source;
   PL_TRY(pl_job_source(wanted->job, wanted->variant, &source));
@@ -235,24 +239,29 @@ static void choose_schedule(const pl_gpu *gpu, const pl_job *job, pl_gpu_plan *p
     pl_gpu_schedule(job, gpu->multiprocessors, plan);
 }
 
+static pl_status run_kernel(pl_gpu *gpu, const pl_loaded *kernel, pl_gpu_plan *plan, pl_job *job) {
+  if (!joins_states(job) && !(job->traits & PL_SPEAKS)) return launch(gpu, kernel, plan);
+  PL_TRY(open_workspace(gpu));
+  pl_buffer *partials = nullptr;
+  if (plan->partial_bytes) PL_TRY(pl_scratch_new(&gpu->device, plan->partial_bytes, &partials));
+  pthread_mutex_lock(&gpu->workspace->lock);
+  pl_status status = launch_with_workspace(gpu, kernel, plan, job, partials);
+  pthread_mutex_unlock(&gpu->workspace->lock);
+  pl_buffer_release(partials);
+  return status;
+}
+
 pl_status pl_gpu_run(pl_device *device, pl_job *job) {
   pl_gpu *gpu = (pl_gpu *)device;
   pl_gpu_plan plan;
   choose_schedule(gpu, job, &plan);
   if (plan.blocks > INT32_MAX)
     return pl_fail("too many elements for one kernel on %s", device->name);
-  void *kernel;
+  const pl_loaded *kernel;
   PL_TRY(pl_cache_kernel(pl_job_key(job, &plan.variant, device), load,
                          &(request){gpu, job, &plan.variant}, &kernel));
-  if (!joins_states(job) && !(job->traits & PL_SPEAKS)) return launch(gpu, kernel, &plan);
-
-  PL_TRY(open_workspace(gpu));
-  pl_buffer *partials = nullptr;
-  if (plan.partial_bytes) PL_TRY(pl_scratch_new(device, plan.partial_bytes, &partials));
-  pthread_mutex_lock(&gpu->workspace->lock);
-  pl_status status = launch_with_workspace(gpu, kernel, &plan, job, partials);
-  pthread_mutex_unlock(&gpu->workspace->lock);
-  pl_buffer_release(partials);
+  pl_status status = run_kernel(gpu, kernel, &plan, job);
+  pl_kernel_release(kernel);
   return status;
 }
 

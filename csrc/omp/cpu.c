@@ -35,7 +35,9 @@ typedef struct {
   pl_variant variant;
 } request;
 
-static pl_status load(void *context, void **kernel) {
+static void unload(void *library) { dlclose(library); }
+
+static pl_status load(void *context, pl_loaded *kernel) {
   const request *wanted = context;
   char *source;
   PL_TRY(pl_job_source(wanted->job, &wanted->variant, &source));
@@ -44,8 +46,11 @@ static pl_status load(void *context, void **kernel) {
       pl_native_load(&(pl_native_source){.source = source, .flags = flags}, &library);
   free(source);
   PL_TRY(status);
-  *kernel = dlsym(library, "pl_kernel");
-  return *kernel ? PL_OK : pl_fail("cannot load a compiled kernel: %s", dlerror());
+  *kernel = (pl_loaded){dlsym(library, "pl_kernel"), unload, library};
+  if (kernel->code) return PL_OK;
+  status = pl_fail("cannot load a compiled kernel: %s", dlerror());
+  unload(library);
+  return status;
 }
 
 static pl_status run_items(pl_device *device, pl_worker *kernel, const pl_job *job, pl_plan *plan) {
@@ -97,18 +102,24 @@ static void choose_schedule(const pl_job *job, any_plan *plan, pl_variant *varia
   variant->vector_maths = pl_vector_maths_text;
 }
 
+static pl_status run_kernel(pl_device *device, void *kernel, pl_job *job, any_plan *plan) {
+  if (job->script) return run_script(kernel, job);
+  if (job->stencil.planes) return pl_cpu_run_stencil(device, kernel, job, &plan->stencil);
+  if (job->scan.carried) return pl_cpu_run_scan(device, kernel, job, &plan->tiles);
+  if (job->bins) return pl_cpu_run_count(device, kernel, job, &plan->tiles);
+  return job->is_loop ? pl_cpu_run_loop(kernel, job) : run_items(device, kernel, job, &plan->tiles);
+}
+
 static pl_status run(pl_device *device, pl_job *job) {
   any_plan plan;
   request wanted;
   wanted.job = job;
   choose_schedule(job, &plan, &wanted.variant);
-  void *kernel;
+  const pl_loaded *kernel;
   PL_TRY(pl_cache_kernel(pl_job_key(job, &wanted.variant, device), load, &wanted, &kernel));
-  if (job->script) return run_script(kernel, job);
-  if (job->stencil.planes) return pl_cpu_run_stencil(device, kernel, job, &plan.stencil);
-  if (job->scan.carried) return pl_cpu_run_scan(device, kernel, job, &plan.tiles);
-  if (job->bins) return pl_cpu_run_count(device, kernel, job, &plan.tiles);
-  return job->is_loop ? pl_cpu_run_loop(kernel, job) : run_items(device, kernel, job, &plan.tiles);
+  pl_status status = run_kernel(device, kernel->code, job, &plan);
+  pl_kernel_release(kernel);
+  return status;
 }
 
 static pl_status print(pl_device *device, pl_job *job, FILE *out) {

@@ -142,6 +142,7 @@ void pl_graph_free(pl_graph *graph) {
   forget_captures(graph);
   for (step *at = graph->first, *next; at; at = next) {
     next = at->next;
+    if (at->action->drop) at->action->drop(at->data);
     free(at->data);
     free(at);
   }

@@ -14,8 +14,9 @@ typedef struct {
   pl_work *run;
   // Copies the data, and all that it points to, into one block from malloc.
   void *(*keep)(const void *data);
-  const char *kind; // as a profile shows it; nullptr for a job's kernel
-  bool waits;       // it waits for the device, so it cannot be part of a CUDA graph
+  const char *kind;         // as a profile shows it; nullptr for a job's kernel
+  bool waits;               // it waits for the device, so it cannot be part of a CUDA graph
+  void (*drop)(void *kept); // or nullptr: lets go of what the block holds, before that is freed
 } pl_action;
 
 pl_status pl_submit(pl_device *device, const pl_action *action, void *data);

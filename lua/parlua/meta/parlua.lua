@@ -20,6 +20,7 @@ local par = {}
 ---@field bytes_moved integer What array kernels and copies had to read and write.
 ---@field bytes_in_use integer What arrays hold now, on all devices.
 ---@field bytes_peak integer The most that they have held.
+---@field kernels_loaded integer Generated kernels that are in memory now.
 
 ---Chooses the device for new arrays: `"cpu"`, `"cuda"`, `"cuda:N"`, `"emu"` (the CUDA back end run
 ---on the CPU) or `"auto"` (the first GPU if one works, else the CPU).
