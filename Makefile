@@ -12,7 +12,7 @@ CACHE_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)
 
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all install rock setup demo test sanitize races bench conformance docs lint format clean FORCE
+.PHONY: all install rock setup demo test sanitize races soak bench conformance docs lint format clean FORCE
 
 all:
 
@@ -112,6 +112,15 @@ sanitize: setup
 races: setup
 	+@$(SUBMAKE) all BUILD=$(BUILD)/races LTO=no CFLAGS='-O1 -g -fsanitize=thread'
 	@OMP_NUM_THREADS=1 $(PROBE_ENV) tools/sanitize tsan $(BUILD)/races $(filter spec/omp%,$(SPECS))
+
+# Few kernels stay loaded, so that new ones soon drive others out.
+DURATION ?= 3600
+soak:
+	@$(SETUP_FOR) demo
+	+@$(SUBMAKE) all
+	@rm -rf $(BUILD)/soak && mkdir -p $(BUILD)/soak/files
+	@$(WITH_MODULE) PARLUA_CACHE=$(BUILD)/soak/cache PARLUA_LOADED_KERNELS=128 \
+	  $(LUA) tools/soak.lua $(DURATION) $(BUILD)/soak/files
 
 # The file's name reaches the script through the environment, so neither make nor a shell reads it.
 unexport IMAGE
