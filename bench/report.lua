@@ -125,6 +125,45 @@ local function cells(case, device, bandwidth, sound)
   }
 end
 
+local function print_row(row)
+  print("| " .. table.concat(row, " | ") .. " |")
+end
+
+local function print_list(cases, device, bandwidth, sound)
+  print_row { cases[1].topic, "parlua | best peer | ratio | bandwidth | target | met | others" }
+  print "|---|--:|---|--:|--:|--:|---|---|"
+  for _, case in ipairs(cases) do
+    print_row(cells(case, device, bandwidth, sound[case]))
+  end
+end
+
+---A cell has parlua's time, and its ratio to the best peer: in bold where parlua is behind.
+local function print_grid(cases)
+  local rows, row_of, column_of = { { cases[1].topic } }, {}, {}
+  for _, case in ipairs(cases) do
+    local name, column = table.unpack(case.cell)
+    if not column_of[column] then
+      table.insert(rows[1], column)
+      column_of[column] = #rows[1]
+    end
+    if not row_of[name] then
+      row_of[name] = { name }
+      table.insert(rows, row_of[name])
+    end
+    local seconds, peer = case.outcomes.parlua.seconds, case.outcomes[ranking(case)[1]]
+    local ratio = seconds and peer and peer.seconds / seconds
+    local versus = ratio and (ratio < 0.95 and ", **%.1f×**" or ", %.1f×"):format(ratio) or ""
+    row_of[name][column_of[column]] = seconds and report.time(seconds) .. versus or "failed"
+  end
+  for i, row in ipairs(rows) do
+    for column = 1, #rows[1] do
+      row[column] = row[column] or ""
+    end
+    print_row(row)
+    io.write(i == 1 and "|---|" .. ("--:|"):rep(#row - 1) .. "\n" or "")
+  end
+end
+
 ---@param device string
 ---@param bandwidth { name: string?, copy: number?, read: number?, error: string? }
 ---@param cases table[] each with its `topic`, and its `outcomes` by peer
@@ -137,18 +176,16 @@ function report.print(device, bandwidth, cases)
   end
   print(heading)
   local notes = { bandwidth.error and "- Measuring the bandwidth failed: " .. bandwidth.error }
-  local all_sound, topic = true, nil
-  for _, case in ipairs(cases) do
-    if case.topic ~= topic then
-      topic = case.topic
-      print(
-        "\n| " .. topic .. " | parlua | best peer | ratio | bandwidth | target | met | others |"
-      )
-      print "|---|--:|---|--:|--:|--:|---|---|"
+  local all_sound, sound, topic = true, {}, {}
+  for i, case in ipairs(cases) do
+    sound[case] = check(case, notes)
+    all_sound, topic[#topic + 1] = all_sound and sound[case], case
+    if i == #cases or cases[i + 1].topic ~= case.topic then
+      print()
+      local print_table = case.cell and print_grid or print_list
+      print_table(topic, device, bandwidth, sound)
+      topic = {}
     end
-    local sound = check(case, notes)
-    all_sound = all_sound and sound
-    print("| " .. table.concat(cells(case, device, bandwidth, sound), " | ") .. " |")
   end
   table.sort(notes)
   io.write(#notes > 0 and "\n" .. table.concat(notes, "\n") .. "\n" or ""):flush()

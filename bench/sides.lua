@@ -5,6 +5,7 @@ local json = require "dkjson"
 local LUA, PYTHON = os.getenv "LUA" or "lua5.4", os.getenv "PYTHON" or "python3"
 local FOLDER = (os.getenv "BUILD" or "build") .. "/bench"
 local LOG = FOLDER .. "/log"
+local BATCH = os.getenv "QUICK" == "yes" and 0.002 or 0.02 -- seconds
 
 ---@class bench.Outcome
 ---@field seconds? number
@@ -69,7 +70,7 @@ local function start(...)
   for i, word in ipairs(words) do
     words[i] = quote(word)
   end
-  local command = "exec timeout --foreground 150 %s 2>%s"
+  local command = "exec timeout --foreground 900 %s 2>%s"
   return assert(io.popen(command:format(table.concat(words, " "), quote(LOG))))
 end
 
@@ -171,7 +172,7 @@ end
 local function run_worker(library, device, tasks, deliver)
   local path = FOLDER .. "/job.json"
   local ranks = tasks[1].ranks
-  local job = json.encode { module = library.module, device = device, tasks = tasks }
+  local job = json.encode { module = library.module, device = device, tasks = tasks, batch = BATCH }
   assert(io.open(path, "w")):write(job):close()
   local pipe = library.module and launch(ranks, PYTHON, "bench/worker.py", path)
     or launch(ranks, LUA, "bench/worker.lua", path)

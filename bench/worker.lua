@@ -47,13 +47,13 @@ local function time_batch(run, gives_array, calls)
   return world and world:allreduce(seconds, "max") or seconds -- so the ranks make the same calls
 end
 
----The median over batches of at least 20 ms. Finding their length is the warm-up.
+---The median over batches of at least `job.batch` seconds. Finding their length is the warm-up.
 local function measure(run, gives_array)
   local calls, times, spent = 1, {}, 0
-  while #times < 3 or (#times < 9 and spent < 0.4) do
+  while #times < 3 or (#times < 9 and spent < 20 * job.batch) do
     local seconds = time_batch(run, gives_array, calls)
     times[#times + 1], spent = seconds / calls, spent + seconds
-    if seconds < 0.02 then
+    if seconds < job.batch then
       calls, times, spent = calls * 2, {}, 0
     end
   end

@@ -170,13 +170,13 @@ def time_batch(library, run, inputs, to_host, calls):
     return library.agree(time.perf_counter() - start)
 
 
-def measure(*work):
+def measure(batch, *work):
     calls, times, spent = 1, [], 0
-    while len(times) < 3 or (len(times) < 9 and spent < 0.4):
+    while len(times) < 3 or (len(times) < 9 and spent < 20 * batch):
         seconds = time_batch(*work, calls)
         times.append(seconds / calls)
         spent += seconds
-        if seconds < 0.02:
+        if seconds < batch:
             calls, times, spent = calls * 2, [], 0
     return sorted(times)[len(times) // 2]
 
@@ -190,7 +190,7 @@ def digest(library, result):
     return [size, float(flat.sum(dtype=library.arrays.float64)), *samples]
 
 
-def perform(library, task):
+def perform(library, task, batch):
     inputs = [
         library.make_input(i["size"], seed, i["dtype"]).reshape(tuple(i["shape"]))
         for seed, i in enumerate(task["inputs"], 1)
@@ -203,7 +203,8 @@ def perform(library, task):
         return {"digest": digest(library, result), "seconds": first}
     # parlua's whole reductions give a Lua number, so a peer's must reach the host too.
     to_host = getattr(result, "ndim", None) == 0 and not isinstance(result, numpy.generic)
-    return {"digest": digest(library, result), "seconds": measure(library, run, inputs, to_host)}
+    seconds = measure(batch, library, run, inputs, to_host)
+    return {"digest": digest(library, result), "seconds": seconds}
 
 
 def main():
@@ -212,7 +213,8 @@ def main():
     library = LIBRARIES.get(job["module"], Library)(job["module"], job["device"])
     for index, task in enumerate(job["tasks"], 1):
         try:
-            line = json.dumps({"task": index, **perform(library, task)}, allow_nan=False)
+            outcome = perform(library, task, job["batch"])
+            line = json.dumps({"task": index, **outcome}, allow_nan=False)
         except Exception as error:
             line = json.dumps({"task": index, "error": f"{type(error).__name__}: {error}"})
         if library.reports:
