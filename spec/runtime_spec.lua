@@ -85,17 +85,64 @@ describe("the kernel cache", function()
     assert.equal(1, compiles())
   end)
 
-  it("only costs time where it cannot be made", function()
+  it("does not trust another user's entry", function()
+    compiles()
+    if
+      not os.execute(("chown 1 %s/cache/*/*.kernel 2>/dev/null"):format(support.quote(folder)))
+    then
+      return pending "only root can give a file away"
+    end
+    assert.same({ 1, 0 }, { compiles(), compiles() })
+  end)
+
+  it("only costs time where it cannot be made or written", function()
     assert.equal(1, compiles { PARLUA_CACHE = "/dev/null/cache" })
+    for _, home in ipairs { "", "/proc/self" } do
+      assert.equal(1, compiles { PARLUA_CACHE = "", XDG_CACHE_HOME = "", HOME = home })
+    end
+    compiles()
+    local entry = support.quote(shell(("ls %s/cache/*/*.kernel"):format(support.quote(folder))))
+    shell(("rm %s && mkdir %s"):format(entry, entry))
+    assert.equal(1, compiles())
+  end)
+
+  it("is filled by eight processes at once", function()
+    local command =
+      "seq 8 | PARLUA_DEVICE=cpu PARLUA_CACHE=%s xargs -P 8 -I @ %s -l par=parlua -e %s"
+    local cache = support.quote(folder .. "/cache")
+    local output = shell(command:format(cache, os.getenv "LUA" or "lua5.4", support.quote(script)))
+    assert.equal(8, select(2, output:gsub("9\t[01]", "")), output)
+    assert.same({ "1", 0 }, { shell(("find %s -type f | wc -l"):format(cache)), compiles() })
+  end)
+
+  it("keeps nothing of a compiler that was killed or did not finish", function()
+    local compiler = folder .. "/cc"
+    assert(io.open(compiler, "w"))
+      :write([[#!/bin/sh
+      cc "$@"
+      mkdir "$0.1" && truncate -s 5000 "$2" && kill -9 $$
+      mkdir "$0.2" && truncate -s 5000 "$2"
+      exit 0
+    ]])
+      :close()
+    shell("chmod +x " .. support.quote(compiler))
+    local output = on_cpu(
+      "local a = par.array { 1, 2 } * 3; for _ = 1, 3 do print(pcall(a.sum, a)) end",
+      { PARLUA_CC = compiler, PARLUA_CACHE = folder .. "/cache", TMPDIR = folder }
+    )
+    assert.matches("^false.*was stopped: Killed\nfalse.*unfinished\ntrue\t9\n$", output)
+    assert.equal("cache\ncc\ncc.1\ncc.2", shell("ls " .. support.quote(folder)))
   end)
 
   it("keeps each shelf under its limit", function()
     compiles()
     local entry = shell(("ls %s/cache/*/*.kernel"):format(support.quote(folder)))
-    local old = entry:gsub("[^/]*$", "old.kernel")
-    shell(("rm %s; truncate -s 5M %s"):format(support.quote(entry), support.quote(old)))
-    compiles()
-    assert.equal(entry, shell(("ls %s/cache/*/*.kernel"):format(support.quote(folder))))
+    for _, name in ipairs { "old.kernel", ".parlua-draft" } do
+      local old = entry:gsub("[^/]*$", name)
+      shell(("rm %s; truncate -s 5M %s"):format(support.quote(entry), support.quote(old)))
+      compiles()
+      assert.equal(entry, shell(("find %s -type f"):format(support.quote(folder))))
+    end
   end)
 
   it("unloads kernels to make room, but none that a thread or a graph is using", function()

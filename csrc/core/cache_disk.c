@@ -55,8 +55,9 @@ static pl_key checksum(pl_key key, const pl_bytes *output) {
   return key;
 }
 
+// Whoever may write a folder further up can swap in another, so the file's owner is checked too.
 static bool read_entry(const char *path, pl_key key, pl_bytes *output) {
-  if (pl_file_read(path, output) != PL_OK) return false;
+  if (pl_file_read_own(path, output) != PL_OK) return false;
   if (output->size > sizeof key) {
     output->size -= sizeof key;
     pl_key expected = checksum(key, output);
@@ -69,6 +70,11 @@ static bool read_entry(const char *path, pl_key key, pl_bytes *output) {
   return false;
 }
 
+static bool is_ours(const char *name) {
+  const char *dot = strrchr(name, '.');
+  return (dot && strcmp(dot, suffix) == 0) || strstr(name, PL_DRAFT_PREFIX) == name;
+}
+
 // Returns whether the shelf was over its limit and lost its least recently used entry.
 static bool evict_one(DIR *shelf) {
   char oldest[NAME_MAX + 1] = "";
@@ -76,9 +82,8 @@ static bool evict_one(DIR *shelf) {
   off_t total = 0;
   rewinddir(shelf);
   for (const struct dirent *file; (file = readdir(shelf));) {
-    const char *dot = strrchr(file->d_name, '.');
     struct stat info;
-    if (!dot || strcmp(dot, suffix) != 0 || fstatat(dirfd(shelf), file->d_name, &info, 0)) continue;
+    if (!is_ours(file->d_name) || fstatat(dirfd(shelf), file->d_name, &info, 0)) continue;
     total += info.st_size;
     if (*oldest && info.st_mtime >= oldest_time) continue;
     oldest_time = info.st_mtime;

@@ -25,17 +25,28 @@ static pl_status read_to_end(FILE *file, const char *path, pl_bytes *contents) {
   }
 }
 
-pl_status pl_file_read(const char *path, pl_bytes *contents) {
+static pl_status read_file(const char *path, bool must_own, pl_bytes *contents) {
   *contents = (pl_bytes){};
   FILE *file = fopen(path, "rbe");
   if (!file) return pl_fail("cannot read '%s': %s", path, strerror(errno));
-  pl_status status = read_to_end(file, path, contents);
+  struct stat info;
+  pl_status status = must_own && (fstat(fileno(file), &info) != 0 || info.st_uid != geteuid())
+                         ? pl_fail("cannot trust '%s', which is another user's", path)
+                         : read_to_end(file, path, contents);
   fclose(file);
   if (status != PL_OK) {
     free(contents->data);
     *contents = (pl_bytes){};
   }
   return status;
+}
+
+pl_status pl_file_read(const char *path, pl_bytes *contents) {
+  return read_file(path, false, contents);
+}
+
+pl_status pl_file_read_own(const char *path, pl_bytes *contents) {
+  return read_file(path, true, contents);
 }
 
 static bool write_and_close(FILE *file, const pl_bytes *parts, int count) {
@@ -51,8 +62,8 @@ static bool replace(const char *path, const struct stat *old, const pl_bytes *pa
   if (getrandom(&random, sizeof random, 0) < 0) return false;
   const char *slash = strrchr(path, '/');
   char draft[PATH_MAX + 32];
-  snprintf(draft, sizeof draft, "%.*s.parlua-%016" PRIx64, slash ? (int)(slash - path + 1) : 0,
-           path, random);
+  snprintf(draft, sizeof draft, "%.*s" PL_DRAFT_PREFIX "%016" PRIx64,
+           slash ? (int)(slash - path + 1) : 0, path, random);
   FILE *file = fopen(draft, "wbxe");
   if (file && old) fchmod(fileno(file), old->st_mode & 0777);
   if (write_and_close(file, parts, count) && rename(draft, path) == 0) return true;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdatomic.h>
@@ -118,11 +119,17 @@ static pl_status spawn_compiler(const build *job, pid_t *child) {
                          "-I",
                          job->place.folder};
   size_t fixed = sizeof first / sizeof *first;
-  char **arguments = calloc(fixed + common + own + 1, sizeof *arguments);
+  size_t variables = 0;
+  while (environ && environ[variables]) variables++;
+  char **arguments = calloc(fixed + common + own + 1 + variables + 2, sizeof *arguments);
   if (!arguments) return pl_out_of_memory();
   memcpy(arguments, first, sizeof first);
   memcpy(arguments + fixed, common_flags, sizeof common_flags);
   memcpy(arguments + fixed + common, job->source->flags, own * sizeof *arguments);
+  char **environment = arguments + fixed + common + own + 1, **next = environment;
+  for (size_t i = 0; i < variables; i++)
+    if (strncmp(environ[i], "LANGUAGE=", 9) != 0) *next++ = environ[i];
+  *next = (char *)"LANGUAGE=C"; // its messages are read, so they must not be translated
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -130,7 +137,7 @@ static pl_status spawn_compiler(const build *job, pid_t *child) {
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, job->place.log, O_WRONLY | O_CREAT,
                                    0600);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  int error = posix_spawn(child, job->compiler, &actions, nullptr, arguments, environ);
+  int error = posix_spawn(child, job->compiler, &actions, nullptr, arguments, environment);
   posix_spawn_file_actions_destroy(&actions);
   free(arguments);
   return error ? pl_fail("cannot run '%s': %s", job->compiler, strerror(error)) : PL_OK;
@@ -145,6 +152,13 @@ static pl_status write_empty_headers(const build *job) {
   return PL_OK;
 }
 
+// Loading a library that is cut short ends the process. Its table of sections comes last.
+static bool is_whole(const pl_bytes *library) {
+  const ElfW(Ehdr) *header = (const void *)library->data;
+  return library->size > sizeof *header && memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
+         header->e_shoff + (size_t)header->e_shnum * header->e_shentsize <= library->size;
+}
+
 static pl_status run_compiler(const build *job, pl_bytes *output) {
   PL_TRY(write_empty_headers(job));
   PL_TRY(pl_file_write(job->place.input, job->source->source, strlen(job->source->source)));
@@ -156,7 +170,11 @@ static pl_status run_compiler(const build *job, pl_bytes *output) {
   if (WIFSIGNALED(outcome))
     return pl_fail("the compiler '%s' was stopped: %s", job->compiler,
                    strsignal(WTERMSIG(outcome)));
-  if (outcome == 0 && pl_file_read(job->place.library, output) == PL_OK) return PL_OK;
+  if (outcome == 0 && pl_file_read(job->place.library, output) == PL_OK) {
+    if (is_whole(output)) return PL_OK;
+    free(output->data);
+    return pl_fail("the compiler '%s' left its output unfinished", job->compiler);
+  }
   pl_bytes log;
   PL_TRY(pl_file_read(job->place.log, &log));
   pl_status status = log.size ? pl_fail("%s", log.data)
@@ -185,7 +203,9 @@ pl_status pl_native_open(const pl_bytes *binary, void **library) {
   PL_TRY(open_workshop(&place));
   pl_status status = pl_file_write(place.library, binary->data, binary->size);
   if (status == PL_OK && !(*library = dlopen(place.library, RTLD_NOW | RTLD_LOCAL)))
-    status = pl_fail("cannot load a compiled kernel: %s", dlerror());
+    status = pl_fail("cannot load a compiled kernel: %s; if that folder allows no programs, set "
+                     "TMPDIR to another",
+                     dlerror());
   close_workshop(&place);
   return status;
 }
