@@ -52,6 +52,17 @@ describe("an error on one thread", function()
         pcall(par.sleep, 0.01)
       end
     end,
+    ["in coroutines"] = function()
+      coroutine.wrap(function()
+        coroutine.wrap(idle)()
+        while true do
+          coroutine.resume(coroutine.create(function()
+            repeat
+            until false
+          end))
+        end
+      end)()
+    end,
     ["in a compiled loop"] = function()
       par.parallel_for(1, 1, function(i)
         while flag[1] == 0 do

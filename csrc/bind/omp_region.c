@@ -3,6 +3,7 @@
 #include "bind/omp.h"
 
 #include "queue/work.h"
+#include "state/coroutines.h"
 #include "state/interpreter.h"
 #include "state/modules.h"
 
@@ -124,7 +125,7 @@ static void give_up(lua_State *L, lua_Debug *where) { luaL_error(L, "the region 
 // The count differs each time, as a kernel that has started since the last looks for a change.
 static void interrupt(pl_member *member) {
   lua_State *L = ((const region_call *)member->team->context)->states[member->number];
-  lua_sethook(L, give_up, LUA_MASKCOUNT, lua_gethookcount(L) % 2 + 1);
+  pl_hook_coroutines(L, give_up, lua_gethookcount(L) % 2 + 1);
 }
 
 // ---- In the caller
@@ -150,7 +151,7 @@ static pl_status run_team(lua_State *L, region_call *call, pl_member *outer, boo
       pl_team_run(&calls, call, call->threads, outer, watch, call->caller->task_totals, has_failed);
   pl_step_back(aside);
   for (int i = 0; *has_failed && !outer && i < call->threads; i++)
-    lua_sethook(call->states[i], nullptr, 0, 0);
+    pl_hook_coroutines(call->states[i], nullptr, 0);
   return status;
 }
 

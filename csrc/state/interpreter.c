@@ -1,5 +1,6 @@
 #include "state/interpreter.h"
 
+#include "state/coroutines.h"
 #include "state/modules.h"
 
 #include <lualib.h>
@@ -37,6 +38,7 @@ enum { PRELOAD = -3, PATH, CPATH };
 static int set_up(lua_State *L) {
   lua_State *like = lua_touserdata(L, 1);
   luaL_openlibs(L);
+  pl_list_coroutines(L);
   lua_register(L, "print", pl_print_line);
   lua_getglobal(L, LUA_LOADLIBNAME);
   for (int i = PATH; i <= CPATH; i++)
