@@ -115,6 +115,20 @@ describe("with a mock driver", function()
     end
   end)
 
+  it("is refused to a child of fork(), which may go on with the CPU", function()
+    local forker = require "spec.c_module"("forker", "${CC:-cc}")
+    local script = [[
+      local a = par.array { 1, 2 }
+      if package.loadlib(%q, "luaopen_forker")()() then return print(a[2]) end
+      print(pcall(a.totable, a))
+      par.use "cpu"
+      par.sync()
+      print(par.array({ 3, 4 }):sum(), (par.cuda.available()))
+    ]]
+    contains(run(script:format(forker)), "a child of fork() cannot use CUDA", "\n7\tfalse\n2\n")
+    os.remove(forker)
+  end)
+
   it("deals a machine's GPUs to its ranks", function()
     local script = [[
       local first, second = par.zeros(1, "u8", "cuda:0"), par.zeros(1, "u8", "cuda:1")

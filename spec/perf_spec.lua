@@ -140,6 +140,17 @@ describe("par.profile", function()
     assert.is_true(report.tasks.critical_path < report.tasks.work / 2)
   end)
 
+  it("finds the earlier tasks that clash with one, without looking at them all", function()
+    local program = os.tmpname()
+    finally(function()
+      os.remove(program)
+    end)
+    local command = "${CC:-cc} -std=c23 -D_GNU_SOURCE -Icsrc -o %s spec/fixtures/history.c "
+      .. "csrc/region/history.c csrc/core/hash.c csrc/core/layout.c csrc/core/status.c -lm && %s"
+    local pipe <close> = assert(io.popen(command:format(program, program)))
+    assert.equal("0 wrong, 0 comparisons\n", pipe:read "a")
+  end)
+
   it("counts work beyond what its trace keeps", function()
     local a = par.zeros(1, "f64", "cpu"):eval()
     local report = par.profile(function()
@@ -162,6 +173,7 @@ describe("par.profile", function()
   it("gives back the memory with which it measured the limit", function()
     local script = [[
       par.perf.bandwidth "cpu"
+      assert(par.stats().bytes_peak + par.stats().bytes_moved == 0)
       print(io.open("/proc/self/status"):read("a"):match "VmRSS:%s*(%d+)")]]
     local output = support.run(script, { env = { ASAN_OPTIONS = "quarantine_size_mb=1" } })
     assert.is_true(tonumber(output) < 256 * 1024, output)

@@ -112,6 +112,7 @@ void pl_add_constructors(lua_State *L);
 void pl_add_npy(lua_State *L);
 void pl_add_devices(lua_State *L);
 void pl_add_measuring(lua_State *L);
+int pl_uncounted(lua_State *L);
 void pl_add_elementwise(lua_State *L);
 void pl_add_operators(lua_State *L);
 void pl_add_reductions(lua_State *L);

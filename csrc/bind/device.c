@@ -1,6 +1,6 @@
 // Devices by name, and the default one.
 #include "bind/context.h"
-#include "cuda/gpu.h"
+#include "cuda/runtime.h"
 #include "omp/cpu.h"
 #include "queue/work.h"
 
@@ -61,6 +61,8 @@ static int par_sync(lua_State *L) {
   pl_context *context = pl_context_of(L);
   pl_device *device;
   for (int i = 0; (device = pl_device_at(i)); i++) {
+    // After a fork, a GPU's work is the parent's.
+    if (device != context->device && device->queues && pl_cuda_count(&(int){}) != PL_OK) continue;
     pl_status status = device->backend->sync(device);
     if (status == PL_OK || (context->reported[i] && device != context->device)) continue;
     context->reported[i] = true;

@@ -31,6 +31,18 @@ static int par_stats(lua_State *L) {
   return 1;
 }
 
+// Calls a function whose work is parlua's own affair, and so is not to show in the counters.
+int pl_uncounted(lua_State *L) {
+  int64_t launches = pl_stats[PL_LAUNCHES], moved = pl_stats[PL_BYTES_MOVED];
+  int64_t peak = pl_stats[PL_BYTES_PEAK];
+  luaL_checkany(L, 1);
+  int outcome = lua_pcall(L, lua_gettop(L) - 1, 1, 0);
+  pl_stats[PL_LAUNCHES] = launches;
+  pl_stats[PL_BYTES_MOVED] = moved;
+  pl_stats[PL_BYTES_PEAK] = pl_max(peak, pl_stats[PL_BYTES_IN_USE]);
+  return outcome == LUA_OK ? 1 : lua_error(L);
+}
+
 static int par_clock(lua_State *L) {
   lua_pushnumber(L, pl_seconds());
   return 1;

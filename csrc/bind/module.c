@@ -1,5 +1,6 @@
 // The entry point of parlua.core.
 #include "bind/compiled.h"
+#include "core/fork.h"
 #include "core/stats.h"
 
 #include <stdio.h>
@@ -51,6 +52,17 @@ static int core_ends_idle(lua_State *L) {
   return 1;
 }
 
+// Calls a function whose <close> variables must be closed. In a coroutine, a yield or an error
+// would leave them open.
+static int core_call(lua_State *L) {
+  luaL_checkany(L, 1);
+  if (!lua_isyieldable(L))
+    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET); // which keeps an error's traceback
+  else if (lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) != LUA_OK)
+    lua_error(L);
+  return lua_gettop(L);
+}
+
 const luaL_Reg pl_core_functions[] = {{"set_library", core_set_library},
                                       {"raise", core_raise},
                                       {"describe", core_describe},
@@ -58,6 +70,8 @@ const luaL_Reg pl_core_functions[] = {{"set_library", core_set_library},
                                       {"check_options", core_check_options},
                                       {"expected", core_expected},
                                       {"ends_idle", core_ends_idle},
+                                      {"call", core_call},
+                                      {"uncounted", pl_uncounted},
                                       {"has_terminal", pl_has_terminal},
                                       {"read_line", pl_read_line},
                                       {"tune_prompt", pl_tune_prompt},
@@ -88,6 +102,7 @@ __attribute__((visibility("default"))) int luaopen_parlua_core(lua_State *L) {
                                        {"scan", pl_scan_with},
                                        {}};
   luaL_checkversion(L);
+  pl_guard_forks();
   if (!pl_context_of(L)) {
     *(pl_context *)lua_newuserdatauv(L, sizeof(pl_context), 0) = (pl_context){};
     lua_rawsetp(L, LUA_REGISTRYINDEX, &context_key);

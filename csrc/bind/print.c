@@ -26,8 +26,12 @@ static int format_element(const printer *out, int64_t offset, char text[32]) {
     return snprintf(text, 32, "%" PRId64, pl_scalar_cast(value, type, PL_I64).i64);
   double number = pl_scalar_cast(value, type, PL_F64).f64;
   if (isnan(number)) return snprintf(text, 32, "nan");
-  if (number == trunc(number) && fabs(number) < 1e10) return snprintf(text, 32, "%.1f", number);
-  return snprintf(text, 32, "%.*g", type == PL_F32 ? 7 : 10, number);
+  int length = number == trunc(number) && fabs(number) < 1e10
+                   ? snprintf(text, 32, "%.1f", number)
+                   : snprintf(text, 32, "%.*g", type == PL_F32 ? 7 : 10, number);
+  char *comma = strchr(text, ','); // a locale's would look like the end of the element
+  if (comma) *comma = '.';
+  return length;
 }
 
 static void add(const printer *out, const char *text, int repeats) {

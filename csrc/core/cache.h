@@ -17,6 +17,9 @@ pl_status pl_cache_kernel(pl_key key, pl_kernel_loader *load, void *context,
                           const pl_loaded **kernel);
 void pl_kernel_hold(const pl_loaded *kernel);
 void pl_kernel_release(const pl_loaded *kernel);
+// Between these no other thread is loading one.
+void pl_cache_lock();
+void pl_cache_unlock();
 
 // Returns the bytes that `key` stands for, which the caller frees, calling `compile` if the disk
 // has no sound copy. The key must cover source, included files, compiler, flags and processor.

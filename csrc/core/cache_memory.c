@@ -29,6 +29,9 @@ static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 static entry *hand; // goes round the ring of all entries, and takes those not used since it passed
 static long entries;
 
+void pl_cache_lock() { pthread_mutex_lock(&loading); }
+void pl_cache_unlock() { pthread_mutex_unlock(&loading); }
+
 void pl_kernel_hold(const pl_loaded *kernel) { ((entry *)kernel)->holds++; }
 void pl_kernel_release(const pl_loaded *kernel) { ((entry *)kernel)->holds--; }
 
@@ -100,9 +103,9 @@ pl_status pl_cache_kernel(pl_key key, pl_kernel_loader *load, void *context,
   pl_status status = PL_OK;
   entry *found = find(key);
   if (!found) {
-    pthread_mutex_lock(&loading);
+    pl_cache_lock();
     if (!(found = find(key))) status = add(key, load, context, &found);
-    pthread_mutex_unlock(&loading);
+    pl_cache_unlock();
     if (pl_after_loading) pl_after_loading(nullptr, 0);
   }
   *kernel = (const pl_loaded *)found;

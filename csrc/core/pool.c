@@ -57,6 +57,7 @@ static void trim_locked(pl_device *device) {
 void pl_pool_trim(pl_device *device) {
   pthread_mutex_lock(&device->pool.lock);
   trim_locked(device);
+  device->pool.peak = device->pool.in_use;
   pthread_mutex_unlock(&device->pool.lock);
   malloc_trim(0); // free() keeps all but the largest blocks
 }

@@ -72,6 +72,7 @@ static pl_status cite_fault(const pl_cuda *cuda) {
 // ---- Calls
 
 pl_status pl_cuda_enter(pl_cuda *cuda, bool *displaced) {
+  PL_TRY(pl_cuda_check_driver());
   if (cuda->faulted) return cite_fault(cuda);
   CUcontext current = nullptr;
   pl_driver.cuCtxGetCurrent(&current);

@@ -51,17 +51,27 @@ static pl_status open_driver(int *count) {
 static int gpu_count, own_gpu;
 static char driver_failure[512];
 
-static void open_driver_once() {
-  if (open_driver(&gpu_count) != PL_OK)
-    snprintf(driver_failure, sizeof driver_failure, "%s", pl_message());
-  else
-    own_gpu = pl_find_local_ranks().rank % (int)pl_min(gpu_count, MAX_GPUS);
+static void note_fork() {
+  snprintf(driver_failure, sizeof driver_failure,
+           "a child of fork() cannot use CUDA, which its parent had started; fork before the first "
+           "use of a GPU or of par.device(), or call par.use \"cpu\" in the child");
 }
+
+static void open_driver_once() {
+  if (open_driver(&gpu_count) != PL_OK) {
+    snprintf(driver_failure, sizeof driver_failure, "%s", pl_message());
+    return;
+  }
+  own_gpu = pl_find_local_ranks().rank % (int)pl_min(gpu_count, MAX_GPUS);
+  pthread_atfork(nullptr, nullptr, note_fork);
+}
+
+pl_status pl_cuda_check_driver() { return *driver_failure ? pl_fail("%s", driver_failure) : PL_OK; }
 
 pl_status pl_cuda_count(int *count) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, open_driver_once);
-  if (*driver_failure) return pl_fail("%s", driver_failure);
+  PL_TRY(pl_cuda_check_driver());
   *count = (int)pl_min(gpu_count, MAX_GPUS);
   return PL_OK;
 }

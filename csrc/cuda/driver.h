@@ -31,6 +31,8 @@ typedef struct {
 
 // Filled once pl_cuda_count has succeeded.
 extern pl_driver_table pl_driver;
+// Fails if the driver did not start, or is of no use since a fork.
+pl_status pl_cuda_check_driver();
 
 #define PL_DRIVER_TRY(call)                                                                        \
   do {                                                                                             \

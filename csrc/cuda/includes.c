@@ -69,9 +69,9 @@ static pl_status expand_header(expander *self, const char *path, int depth) {
                    path, MOST_HEADERS, DEEPEST_HEADER);
   pl_bytes header;
   PL_TRY(pl_file_read(path, &header));
-  const char *text = header.data + (strncmp(header.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
-  pl_status status = is_read_once(text) ? pl_names_add(&self->seen, "%s", path) : PL_OK;
-  if (status == PL_OK) status = expand(self, (file){path, path, text, 1, depth});
+  pl_status status = pl_source_clean(path, header.data, header.size);
+  if (status == PL_OK && is_read_once(header.data)) status = pl_names_add(&self->seen, "%s", path);
+  if (status == PL_OK) status = expand(self, (file){path, path, header.data, 1, depth});
   free(header.data);
   return status;
 }

@@ -52,16 +52,24 @@ void pl_names_free(pl_names *names) {
 
 // ---- The parts of a source
 
+pl_status pl_source_clean(const char *name, char *text, size_t size) {
+  if (memchr(text, 0, size))
+    return pl_fail("%s: expected CUDA C in ASCII or UTF-8, got a zero byte, as UTF-16 has", name);
+  const char *from = text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+  for (; *from; from++)
+    if (from[0] != '\r' || from[1] != '\n') *text++ = *from == '\r' ? '\n' : *from;
+  *text = '\0';
+  return PL_OK;
+}
+
 pl_status pl_source_set(pl_source *source, const char *name, const char *text, size_t size) {
   for (const char *at = name; *at; at++)
     if (iscntrl((unsigned char)*at))
       return pl_fail("name: expected a file's name, got text with a control character");
-  if (memchr(text, 0, size))
-    return pl_fail("%s: expected CUDA C in ASCII or UTF-8, got a zero byte, as UTF-16 has", name);
-  size_t mark = strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
   source->name = strdup(name);
-  source->text = strndup(text + mark, size - mark);
-  return source->name && source->text ? PL_OK : pl_out_of_memory();
+  source->text = calloc(size + 1, 1);
+  if (!source->name || !source->text) return pl_out_of_memory();
+  return pl_source_clean(name, memcpy(source->text, text, size), size);
 }
 
 pl_status pl_source_define(pl_source *source, const char *name, const char *value) {

@@ -28,6 +28,8 @@ typedef struct {
   bool aligns_fields;  // whether some field asks for an alignment of its own
 } pl_source;
 
+// Takes out a byte-order mark, and ends all lines with \n alone. A zero follows the `size` bytes.
+pl_status pl_source_clean(const char *name, char *text, size_t size);
 pl_status pl_source_set(pl_source *source, const char *name, const char *text, size_t size);
 pl_status pl_source_define(pl_source *source, const char *name, const char *value);
 pl_status pl_source_add_folder(pl_source *source, const char *folder);

@@ -47,9 +47,9 @@ static void write_note(FILE *out, const char *options, int length, char conversi
   snprintf(format, sizeof format, "%%%.*s%s%c", length, options, is_whole ? "ll" : "",
            is_text ? 's' : conversion);
   if (conversion == 'L') {
-    snprintf(text, sizeof text - 2, "%.14g", note.f64);
-    size_t digits = strspn(text, "-0123456789");
-    if (!text[digits]) memcpy(text + digits, ".0", 3);
+    snprintf(text, sizeof text, "%.14g", note.f64);
+    if (!text[strspn(text, "-0123456789")])
+      snprintf(text, sizeof text, "%.1f", note.f64); // the locale's point, as in Lua
   }
   if (is_text)
     fprintf(out, format, conversion == 'L' ? text : note.u64 ? "true" : "false");

@@ -16,6 +16,8 @@ pl_mpi_process pl_mpi;
 
 static thread_local bool is_caller;
 static atomic_bool has_started;
+static bool
+    is_forked; // this is a child, which shares the rank's connections and must leave them be
 static char start_failure[400];
 
 // ---- Ending
@@ -38,7 +40,7 @@ void pl_mpi_abort(int status) {
 
 // Finalising waits for every rank, so a rank that has failed would hang those that wait for it.
 static void on_process_exit(int status, void *unused) {
-  if (is_finalised()) return;
+  if (is_forked || is_finalised()) return;
   int size;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   if (status != 0 && size > 1) pl_mpi_abort(status);
@@ -119,6 +121,8 @@ static bool is_worker_thread() {
   return false;
 }
 
+static void note_fork() { is_forked = true; }
+
 // Gives a reason, or nullptr.
 static const char *start(const parlua_api *arrays) {
   int is_running, key, found, length, *largest_tag;
@@ -138,6 +142,7 @@ static const char *start(const parlua_api *arrays) {
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalise, &key, nullptr);
   MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
   use_extensions();
+  pthread_atfork(nullptr, nullptr, note_fork);
   is_caller = true;
   has_started = true;
   return nullptr;
@@ -152,10 +157,11 @@ void pl_mpi_start(lua_State *L) {
   if (failure) pl_mpi_error(L, "%s", failure);
 }
 
-bool pl_mpi_is_usable() { return is_caller && !pl_mpi.has_ended; }
+bool pl_mpi_is_usable() { return is_caller && !pl_mpi.has_ended && !is_forked; }
 
 void pl_mpi_check_usable(lua_State *L) {
   if (pl_mpi_is_usable()) return;
+  if (is_forked) pl_mpi_error(L, "a child of fork() cannot use MPI, which its parent had started");
   pl_mpi_error(L, is_caller ? "expected MPI to be running, but it has been finalised"
                             : "expected a call from the thread that started MPI, got one from "
                               "another; in a parallel region, make it inside omp.master");

@@ -14,5 +14,3 @@ void pl_start_path(pl_task *task);
 void pl_end_path(pl_task *task);
 // The member's task has waited for something with this path.
 void pl_join_path(pl_member *member, const double *path);
-
-void pl_forget_paths(pl_task_pool *pool);

@@ -1,17 +1,27 @@
 #include "region/region.h"
 
 #include "region/constructs.h"
+#include "region/history.h"
 #include "region/locks.h"
-#include "region/paths.h"
 
 #include <omp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 bool pl_team_fail(pl_team *team) {
   bool is_first = !atomic_exchange(&team->failed, true);
   pl_notify(team);
   return is_first;
+}
+
+// OpenMP would wait for ever for the rest of the team.
+[[noreturn]] static void end_child() {
+  fputs("parlua: a child of fork() cannot leave or wait in the parallel region that it was forked "
+        "in, as the other threads are gone; let it exit or exec first\n",
+        stderr);
+  _exit(EXIT_FAILURE);
 }
 
 static void take_part(pl_team *_Atomic *published) {
@@ -20,6 +30,7 @@ static void take_part(pl_team *_Atomic *published) {
   if (!team->size) team->size = omp_get_num_threads();
   team->calls->run(member);
   member->is_running = false;
+  if (team->is_forked) end_child();
 }
 
 // OpenMP's fork and join order memory, but ThreadSanitizer cannot see that they do. It does see the
@@ -46,7 +57,7 @@ static void clean_up(pl_team *team) {
     pl_unset_all(&team->members[i]);
   }
   pl_release_criticals(team);
-  pl_forget_paths(&team->tasks);
+  pl_history_free(team->tasks.past);
 }
 
 pl_status pl_team_run(const pl_team_calls *calls, void *context, int threads, pl_member *outer,

@@ -64,6 +64,7 @@ struct pl_team {
   pl_member *members;
   atomic_int size; // 0 until the team has formed
   atomic_bool failed, interrupted;
+  bool is_forked; // this process is a child, which has only one of the threads
 
   alignas(64) atomic_int arrived;
   alignas(64) atomic_uint round;

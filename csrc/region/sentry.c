@@ -37,6 +37,19 @@ static void *keep_watch(void *unused) {
   return nullptr;
 }
 
+// The child has neither the sentry nor the threads that may have held these locks.
+static void start_afresh() {
+  for (pl_team *team = watched; team; team = team->next_watched) {
+    team->is_forked = team->failed = true;
+    team->monitor.sleepers = 0;
+    pthread_mutex_init(&team->tasks.mutex, nullptr);
+  }
+  pthread_mutex_init(&mutex, nullptr);
+  pthread_cond_init(&needed, nullptr);
+  watched = nullptr;
+  is_started = is_parked = false;
+}
+
 // The host's signals are for its own threads.
 static pl_status start() {
   sigset_t all, before;
@@ -47,6 +60,8 @@ static pl_status start() {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (code != 0) return pl_fail("cannot start a thread: %s", strerror(code));
   pthread_detach(thread);
+  static bool guards_forks;
+  if (!guards_forks) guards_forks = pthread_atfork(nullptr, nullptr, start_afresh) == 0;
   is_started = true;
   return PL_OK;
 }

@@ -42,7 +42,7 @@ end
 ---@param fn function
 ---@param options {setup: function?}?
 ---@return number seconds
-return function(fn, options)
+local function time(fn, options)
   if type(fn) ~= "function" then
     core.raise("time: expected a function, got " .. core.describe(fn))
   end
@@ -66,4 +66,12 @@ return function(fn, options)
   until is_enough
   table.sort(times)
   return times[(#times + 1) // 2]
+end
+
+-- After a yield, the time would be that of other coroutines.
+---@param fn function
+---@param options {setup: function?}?
+---@return number seconds
+return function(fn, options)
+  return (core.call(time, fn, options))
 end

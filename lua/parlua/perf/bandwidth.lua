@@ -1,5 +1,6 @@
 -- par.perf.bandwidth
 
+local core = require "parlua.core"
 local par = require "parlua"
 
 local BYTES = 1 << 28 -- more than any cache holds
@@ -7,17 +8,22 @@ local BYTES = 1 << 28 -- more than any cache holds
 ---@type table<string, number>
 local measured = {}
 
+---@param device string
+---@return number
+local function measure(device)
+  local from <close> = par.zeros(BYTES, "u8", device)
+  local to <close> = par.zeros(BYTES, "u8", device)
+  return 2 * BYTES / par.time(function()
+    to:assign(from)
+  end)
+end
+
 ---@param device string?
 ---@return number
 return function(device)
   device = par.zeros(0, "u8", device).device
   if not measured[device] then
-    local from <close>, to = par.zeros(BYTES, "u8", device), par.zeros(BYTES, "u8", device)
-    measured[device] = 2 * BYTES / par.time(function()
-      to:assign(from)
-    end)
-    from:close()
-    to:close()
+    measured[device] = core.uncounted(measure, device)
     par.trim() -- or the pool would keep both, on every rank
   end
   return measured[device]

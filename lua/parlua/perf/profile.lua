@@ -118,7 +118,7 @@ return function(fn, options)
   if ranks ~= nil and (getmetatable(ranks) or {}).__name ~= "parlua.communicator" then
     core.expected(ranks, "ranks", "a communicator, such as par.mpi.world")
   end
-  local own = take(fn, ranks)
+  local own = core.call(take, fn, ranks)
   local profile = { spans = {}, seconds = 0 }
   for _, part in ipairs(ranks and ranks:allgather(own) or { own }) do
     for _, row in ipairs(part.rows) do

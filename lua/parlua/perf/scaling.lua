@@ -99,6 +99,28 @@ local function fit_serial(rows)
 end
 
 ---@param fn function
+---@param counts integer[]
+---@param setup function?
+---@return table rows
+local function time_each(fn, counts, setup)
+  local before = omp.max_threads()
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      omp.set_num_threads(before)
+    end,
+  })
+  local rows = {}
+  for i, threads in ipairs(counts) do
+    omp.set_num_threads(threads)
+    local seconds = par.time(fn, { setup = setup })
+    local speedup = (i > 1 and rows[1].seconds or seconds) / seconds
+    rows[i] =
+      { threads = threads, seconds = seconds, speedup = speedup, efficiency = speedup / threads }
+  end
+  return rows
+end
+
+---@param fn function
 ---@param options parlua.ScalingOptions?
 ---@return parlua.Scaling
 function scaling.measure(fn, options)
@@ -111,20 +133,7 @@ function scaling.measure(fn, options)
   if counts[1] ~= 1 then
     table.insert(counts, 1, 1)
   end
-  local before = omp.max_threads()
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      omp.set_num_threads(before)
-    end,
-  })
-  local rows = {}
-  for i, threads in ipairs(counts) do
-    omp.set_num_threads(threads)
-    local seconds = par.time(fn, { setup = options.setup })
-    local speedup = (i > 1 and rows[1].seconds or seconds) / seconds
-    rows[i] =
-      { threads = threads, seconds = seconds, speedup = speedup, efficiency = speedup / threads }
-  end
+  local rows = core.call(time_each, fn, counts, options.setup)
   rows.serial = fit_serial(rows)
   return setmetatable(rows, class)
 end
