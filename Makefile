@@ -13,6 +13,7 @@ CACHE_HOME := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)
 MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all install rock setup demo test sanitize races soak bench conformance docs lint format clean FORCE
+.PHONY: sanitized sweep starve fuzz eager
 
 all:
 
@@ -104,14 +105,27 @@ test: setup
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-sanitize: setup
+SANITIZED = $(PROBE_ENV) tools/sanitize asan $(BUILD)/sanitize
+
+sanitized: setup
 	+@$(SUBMAKE) all BUILD=$(BUILD)/sanitize LTO=no CFLAGS='-O1 -g $(SANITIZERS)'
-	@$(PROBE_ENV) tools/sanitize asan $(BUILD)/sanitize $(SPECS)
+
+sanitize: sanitized
+	@$(SANITIZED) tools/run-specs $(SPECS)
+
+# docs/reliability.md describes these.
+sweep starve fuzz: sanitized
+	@$(SANITIZED) tools/run-stress $@ $(ONLY)
+
+eager: setup
+	+@$(SUBMAKE) all
+	@$(WITH_MODULE) tools/run-eager $(SPECS)
 
 # ThreadSanitizer cannot see into OpenMP's runtime, so only regions get more than one thread.
 races: setup
 	+@$(SUBMAKE) all BUILD=$(BUILD)/races LTO=no CFLAGS='-O1 -g -fsanitize=thread'
-	@OMP_NUM_THREADS=1 $(PROBE_ENV) tools/sanitize tsan $(BUILD)/races $(filter spec/omp%,$(SPECS))
+	@OMP_NUM_THREADS=1 $(PROBE_ENV) tools/sanitize tsan $(BUILD)/races tools/run-specs \
+	  $(filter spec/omp%,$(SPECS))
 
 # Few kernels stay loaded, so that new ones soon drive others out.
 DURATION ?= 3600

@@ -103,7 +103,7 @@ void pl_check_options(lua_State *L, int index, const char *const *known) {
 
 bool pl_push_option(lua_State *L, int index, const char *name) {
   if (!lua_istable(L, index)) return false;
-  if (lua_getfield(L, index, name) != LUA_TNIL) return true;
+  if (pl_get_field(L, index, name) != LUA_TNIL) return true;
   lua_pop(L, 1);
   return false;
 }

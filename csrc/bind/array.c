@@ -52,23 +52,23 @@ pl_array *pl_check_array(lua_State *L, int index, const char *what) {
   return array;
 }
 
-static int array_release(lua_State *L) {
+static bool release(lua_State *L) {
   pl_array *array = pl_to_handle(L, 1);
   if (!array) pl_expected(L, 1, "close", "an array");
+  if (!pl_may_release(L)) return false;
   pl_array_release(array);
+  return true;
+}
+
+static int array_close(lua_State *L) {
+  release(L);
   return 0;
 }
 
 // Its upvalue is the context.
 static int array_collect(lua_State *L) {
-  ((pl_context *)lua_touserdata(L, lua_upvalueindex(1)))->live_handles--;
-  return array_release(L);
-}
-
-// A finalizer may run in the middle of a call that uses the array, so there its own must do this.
-static int array_close(lua_State *L) {
-  enum { IN_FINALIZER = -1 };
-  return lua_gc(L, LUA_GCISRUNNING) == IN_FINALIZER ? 0 : array_release(L);
+  if (release(L)) ((pl_context *)lua_touserdata(L, lua_upvalueindex(1)))->live_handles--;
+  return 0;
 }
 
 static int array_length(lua_State *L) {
@@ -139,8 +139,12 @@ void pl_open_arrays(lua_State *L) {
                                          {"__tostring", array_text},
                                          {"__newindex", pl_array_newindex},
                                          {}};
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &array_tag) == LUA_TNIL) {
-    lua_pop(L, 1);
+  // `__index` comes last, so one that memory ran out for is made again.
+  int top = lua_gettop(L);
+  bool is_whole = lua_rawgetp(L, LUA_REGISTRYINDEX, &array_tag) == LUA_TTABLE &&
+                  lua_getfield(L, -1, "__index") != LUA_TNIL;
+  lua_settop(L, top + is_whole);
+  if (!is_whole) {
     lua_newtable(L);
     lua_pushvalue(L, -1);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &array_tag);

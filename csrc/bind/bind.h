@@ -5,6 +5,7 @@
 #include "core/file.h"
 #include "core/util.h"
 #include "core/watch.h"
+#include "state/metatable.h"
 
 #include <lauxlib.h>
 #include <lua.h>
@@ -15,6 +16,8 @@
 [[noreturn]] void pl_error(lua_State *L, const char *format, ...) PL_PRINTF(2);
 // Raises the engine's message, unless the status is PL_OK.
 void pl_check(lua_State *L, pl_status status);
+// Calls a function that does nothing.
+void pl_call_nothing(lua_State *L);
 // What a long kernel looks at, to learn of Ctrl-C.
 pl_watch pl_watch_hook(lua_State *L);
 // Raises "<what>: expected <expected>, got <the value at index>".
@@ -64,6 +67,15 @@ pl_device *pl_default_device(lua_State *L);
 pl_array *pl_push_array(lua_State *L);
 pl_array *pl_test_array(lua_State *L, int index);
 pl_array *pl_check_array(lua_State *L, int index, const char *what);
+
+// ---- closing.c
+
+// Every `close`, `__close` and `__gc` asks this first, and does nothing if it is false.
+bool pl_may_release(lua_State *L);
+// As lua_getfield, lua_geti and lua_len, for a user's table, whose metamethods then close nothing.
+int pl_get_field(lua_State *L, int index, const char *name);
+int pl_get_element(lua_State *L, int index, lua_Integer position);
+void pl_push_length(lua_State *L, int index);
 
 // ---- files.c
 

@@ -2,6 +2,7 @@
 // a changed upvalue, global or helper is always seen.
 #include "bind/compiled.h"
 
+#include "state/interpreter.h"
 #include "state/modules.h"
 
 #include <lualib.h>
@@ -16,16 +17,13 @@ static lua_CFunction find_own(const luaL_Reg *functions, const char *name) {
   return functions->func;
 }
 
-// From libraries of a state of our own, since a script may have put other functions in its own.
-static void find_builtins() {
+static int find_builtins(lua_State *L) {
   static const struct {
     const char *library, *name;
   } names[] = {
 #define BUILTIN(id, library, name) {library, name},
 #include "compile/builtins.def"
   };
-  lua_State *L = luaL_newstate();
-  if (!L) return;
   luaL_requiref(L, "_G", luaopen_base, true);
   luaL_requiref(L, "math", luaopen_math, true);
   luaL_requiref(L, "string", luaopen_string, true);
@@ -42,12 +40,12 @@ static void find_builtins() {
     }
     lua_settop(L, 0);
   }
-  lua_close(L);
+  return 0;
 }
 
 static int builtin_at(lua_State *L, int index) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, find_builtins);
+  static atomic_bool are_found;
+  pl_study_once(L, &are_found, find_builtins);
   lua_CFunction function = lua_tocfunction(L, index);
   if (function == pl_print_line) return PL_BUILTIN_PRINT;
   for (int i = 0; i < PL_BUILTIN_UNKNOWN; i++)
@@ -185,11 +183,11 @@ static void take_step(lua_State *L, int base, int number, const pl_capture *step
     found->place = lua_upvalueid(L, parent, (int)step->index);
     break;
   case PL_FROM_FIELD:
-    lua_getfield(L, parent, step->name);
+    pl_get_field(L, parent, step->name);
     found->place = lua_topointer(L, parent);
     break;
-  case PL_FROM_INDEX: lua_geti(L, parent, step->index); break;
-  case PL_FROM_LENGTH: lua_len(L, parent); break;
+  case PL_FROM_INDEX: pl_get_element(L, parent, step->index); break;
+  case PL_FROM_LENGTH: pl_push_length(L, parent); break;
   case PL_FROM_COLUMN: pl_push_column(L, parent, (int)step->index, step->name); break;
   case PL_FROM_ELEMENTS: pl_push_elements(L, parent, step->index, found->guard.below); break;
   }
@@ -277,9 +275,10 @@ static void translate(lua_State *L, int slot, const pl_request *request, const c
   entry *made = lua_newuserdatauv(L, sizeof *made, 0);
   memset(made, 0, sizeof *made);
   made->key = key;
-  if (luaL_newmetatable(L, "parlua.translation")) {
+  if (pl_start_metatable(L, "parlua.translation")) {
     lua_pushcfunction(L, release_entry);
     lua_setfield(L, -2, "__gc");
+    pl_finish_metatable(L, "parlua.translation");
   }
   lua_setmetatable(L, -2);
   lua_replace(L, slot);

@@ -153,8 +153,15 @@ int pl_cuda_ptx(lua_State *L) {
 
 // ---- Modules
 
+static module_handle *check_module(lua_State *L, const char *what) {
+  module_handle *handle = luaL_testudata(L, 1, MODULE);
+  if (!handle) pl_expected(L, 1, what, "a CUDA module");
+  return handle;
+}
+
 static int module_close(lua_State *L) {
-  module_handle *handle = luaL_checkudata(L, 1, MODULE);
+  module_handle *handle = check_module(L, "close");
+  if (!pl_may_release(L)) return 0;
   pl_module_free(handle->module);
   handle->module = nullptr;
   pl_source_free(&handle->source);
@@ -163,7 +170,7 @@ static int module_close(lua_State *L) {
 }
 
 static int module_text(lua_State *L) {
-  const module_handle *handle = luaL_checkudata(L, 1, MODULE);
+  const module_handle *handle = check_module(L, "tostring");
   char text[1024] = "(closed)";
   if (handle->module) pl_module_describe(handle->module, text, sizeof text);
   lua_pushfstring(L, "CUDA module %s", text);
@@ -184,8 +191,7 @@ static void push_kernel(lua_State *L, int module, const char *name) {
 }
 
 int pl_cuda_symbol(lua_State *L) {
-  const module_handle *handle = luaL_testudata(L, 1, MODULE);
-  if (!handle) pl_expected(L, 1, "symbol", "a CUDA module");
+  const module_handle *handle = check_module(L, "symbol");
   const char *name = pl_check_text(L, 2, "a variable's name");
   if (!handle->module) pl_error(L, "cannot find the variable '%s': its module is closed", name);
   pl_device *device = pl_opt_device(L, 3);
@@ -221,7 +227,8 @@ const pl_kernel_handle *pl_check_kernel(lua_State *L, int index, const char *wha
 }
 
 static int kernel_text(lua_State *L) {
-  const pl_kernel_handle *kernel = luaL_checkudata(L, 1, KERNEL);
+  const pl_kernel_handle *kernel = luaL_testudata(L, 1, KERNEL);
+  if (!kernel) pl_expected(L, 1, "tostring", "a kernel");
   lua_pushfstring(L, "CUDA kernel %s", kernel->name);
   if (*kernel->module)
     pl_push_signature(L, pl_module_home_signature(*kernel->module, kernel->number));
@@ -278,15 +285,19 @@ void pl_open_cuda_objects(lua_State *L) {
                                             {"occupancy", pl_kernel_occupancy},
                                             {"analyze", pl_kernel_analyze},
                                             {}};
-  luaL_newmetatable(L, MODULE);
-  lua_pushvalue(L, -1);
-  luaL_setfuncs(L, module_events, 1);
-  pl_set_sharing(L, &sharing);
-  luaL_newmetatable(L, KERNEL);
-  pl_set_sharing(L, &sharing);
-  luaL_newlib(L, kernel_methods);
-  lua_setfield(L, -2, "__index");
-  lua_pushcfunction(L, kernel_text);
-  lua_setfield(L, -2, "__tostring");
+  if (pl_start_metatable(L, MODULE)) {
+    lua_pushvalue(L, -1);
+    luaL_setfuncs(L, module_events, 1);
+    pl_set_sharing(L, &sharing);
+    pl_finish_metatable(L, MODULE);
+  }
+  if (pl_start_metatable(L, KERNEL)) {
+    pl_set_sharing(L, &sharing);
+    luaL_newlib(L, kernel_methods);
+    lua_setfield(L, -2, "__index");
+    lua_pushcfunction(L, kernel_text);
+    lua_setfield(L, -2, "__tostring");
+    pl_finish_metatable(L, KERNEL);
+  }
   lua_pop(L, 2);
 }

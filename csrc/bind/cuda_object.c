@@ -22,6 +22,7 @@ void *pl_check_object(lua_State *L, int index, const char *what, const pl_class 
 
 static int object_close(lua_State *L) {
   pl_device **object = check_instance(L, 1, "close", own_class(L));
+  if (!pl_may_release(L)) return 0;
   if (*object) own_class(L)->close((void *)object);
   *object = nullptr;
   lua_pushnil(L);
@@ -51,12 +52,13 @@ void pl_open_class(lua_State *L, const pl_class *class) {
   static const luaL_Reg closing[] = {{"close", object_close}, {}};
   static const luaL_Reg metamethods[] = {
       {"__gc", object_close}, {"__close", object_close}, {"__tostring", object_text}, {}};
-  if (luaL_newmetatable(L, class->name)) {
+  if (pl_start_metatable(L, class->name)) {
     set_functions(L, class, metamethods);
     lua_newtable(L);
     set_functions(L, class, class->methods);
     set_functions(L, class, closing);
     lua_setfield(L, -2, "__index");
+    pl_finish_metatable(L, class->name);
   }
   lua_pop(L, 1);
 }

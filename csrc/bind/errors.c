@@ -53,12 +53,16 @@ pl_watch pl_watch_hook(lua_State *L) {
 
 static int do_nothing(lua_State *L) { return 0; }
 
+void pl_call_nothing(lua_State *L) {
+  lua_pushcfunction(L, do_nothing);
+  lua_call(L, 0, 0);
+}
+
 void pl_check(lua_State *L, pl_status status) {
   if (status == PL_OK) return;
   if (status == PL_INTERRUPTED) {
     // The host's hook is waiting for the next call, and raises the error in its own way.
-    lua_pushcfunction(L, do_nothing);
-    lua_call(L, 0, 0);
+    pl_call_nothing(L);
     raise_text(L, "interrupted!");
   }
   if (status != PL_FAILED_THERE) raise_text(L, pl_message());

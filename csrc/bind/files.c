@@ -15,8 +15,10 @@ static int free_bytes(lua_State *L) {
 pl_bytes *pl_push_bytes(lua_State *L) {
   pl_bytes *bytes = lua_newuserdatauv(L, sizeof *bytes, 0);
   *bytes = (pl_bytes){};
-  if (luaL_newmetatable(L, "parlua.bytes"))
+  if (pl_start_metatable(L, "parlua.bytes")) {
     luaL_setfuncs(L, (const luaL_Reg[]){{"__close", free_bytes}, {"__gc", free_bytes}, {}}, 0);
+    pl_finish_metatable(L, "parlua.bytes");
+  }
   lua_setmetatable(L, -2);
   lua_toclose(L, -1);
   return bytes;

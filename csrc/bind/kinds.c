@@ -6,8 +6,10 @@
 
 static bool push_handler(lua_State *L, int index) {
   int type = lua_type(L, index);
-  return (type == LUA_TTABLE || (type == LUA_TUSERDATA && !pl_to_handle(L, index))) &&
-         luaL_getmetafield(L, index, "__parlua") != LUA_TNIL;
+  if (type != LUA_TTABLE && (type != LUA_TUSERDATA || pl_to_handle(L, index))) return false;
+  type = luaL_getmetafield(L, index, "__parlua");
+  if (type != LUA_TNIL && type != LUA_TFUNCTION) lua_pop(L, 1);
+  return type == LUA_TFUNCTION;
 }
 
 bool pl_is_other_kind(lua_State *L, int index) {

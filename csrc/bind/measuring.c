@@ -62,32 +62,13 @@ static int par_sleep(lua_State *L) {
   return 0;
 }
 
-// A stream in memory, which the collector frees if an error is raised while it is open.
-typedef struct {
-  FILE *file;
-  char *text;
-  size_t size;
-} listing;
-
-static int close_listing(lua_State *L) {
-  listing *open = lua_touserdata(L, 1);
-  if (open->file) fclose(open->file);
-  free(open->text);
-  *open = (listing){};
-  return 0;
-}
-
-static listing *push_listing(lua_State *L) {
-  listing *open = lua_newuserdatauv(L, sizeof *open, 0);
-  *open = (listing){};
-  if (luaL_newmetatable(L, "parlua.listing")) {
-    lua_pushcfunction(L, close_listing);
-    lua_setfield(L, -2, "__gc");
-  }
-  lua_setmetatable(L, -2);
-  open->file = open_memstream(&open->text, &open->size);
-  if (!open->file) pl_check(L, pl_out_of_memory());
-  return open;
+static pl_status write_source(pl_array *array, pl_reduction *how, pl_array *result,
+                              pl_bytes *text) {
+  FILE *out = pl_open_bytes(text);
+  if (!out) return pl_out_of_memory();
+  if (how) how->listing = out;
+  pl_status status = how ? pl_array_reduce(result, array, how) : pl_array_print_source(array, out);
+  return fclose(out) == 0 ? status : pl_out_of_memory();
 }
 
 static int par_source(lua_State *L) {
@@ -98,12 +79,9 @@ static int par_source(lua_State *L) {
     how.reducer = pl_check_choice(L, 2, "reduction", pl_reducer_names);
     pl_check_reduction(L, 3, array, &how);
   }
-  listing *out = push_listing(L);
-  how.listing = out->file;
-  pl_check(L, reduces ? pl_array_reduce(pl_push_array(L), array, &how)
-                      : pl_array_print_source(array, out->file));
-  fflush(out->file);
-  lua_pushlstring(L, out->text, out->size);
+  pl_bytes *text = pl_push_bytes(L);
+  pl_check(L, write_source(array, reduces ? &how : nullptr, pl_push_array(L), text));
+  lua_pushlstring(L, text->data, text->size);
   return 1;
 }
 

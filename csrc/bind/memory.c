@@ -123,6 +123,9 @@ void pl_shed_readers(lua_State *L, const pl_array *array) {
 }
 
 void pl_reclaim(lua_State *L) {
+  // Lua drops a finalizer that it has no memory to call. A call leaves it a spare frame for those.
+  luaL_checkstack(L, 2 * LUA_MINSTACK, nullptr);
+  pl_call_nothing(L);
   collect_fully(L);
   pl_device *device;
   for (int i = 0; (device = pl_device_at(i)); i++) pl_pool_trim(device);

@@ -81,6 +81,7 @@ static int lock_run(lua_State *L) {
 
 static int lock_close(lua_State *L) {
   pl_lock **handle = check_handle(L, 1, "close");
+  if (!pl_may_release(L)) return 0;
   pl_lock_release(*handle);
   *handle = nullptr;
   return 0;

@@ -72,12 +72,13 @@ void *pl_push_shared_object(lua_State *L, const char *name, const luaL_Reg *meth
                             const luaL_Reg *events, const pl_sharing *sharing) {
   void **object = lua_newuserdatauv(L, sizeof *object, 2);
   *object = nullptr;
-  if (luaL_newmetatable(L, name)) {
+  if (pl_start_metatable(L, name)) {
     luaL_setfuncs(L, events, 0);
     pl_set_sharing(L, sharing);
     lua_newtable(L);
     luaL_setfuncs(L, methods, 0);
     lua_setfield(L, -2, "__index");
+    pl_finish_metatable(L, name);
   }
   lua_setmetatable(L, -2);
   return (void *)object;

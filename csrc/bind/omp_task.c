@@ -65,9 +65,10 @@ enum { ORIGINS = 2 };
 
 // Takes them from the top. They are weak, as a future should not keep its task's arrays.
 static void keep_origins(lua_State *L, int future) {
-  if (luaL_newmetatable(L, "parlua.origins")) {
+  if (pl_start_metatable(L, "parlua.origins")) {
     lua_pushliteral(L, "kv");
     lua_setfield(L, -2, "__mode");
+    pl_finish_metatable(L, "parlua.origins");
   }
   lua_setmetatable(L, -2);
   lua_setiuservalue(L, future, ORIGINS);
@@ -105,7 +106,7 @@ static job **push_future(lua_State *L, job *self);
 static int future_wait(lua_State *L) {
   job *self = *check_future(L, 1, "wait");
   if (lua_getiuservalue(L, 1, 1) != LUA_TNIL || !self) return push_results(L, 1);
-  push_future(L, self); // a finalizer may close the user's
+  push_future(L, self); // a task that runs meanwhile may close the user's
   pl_member *member = pl_member_of(L);
   if (member) pl_check_together(L, member, pl_task_await(member, &self->task));
   if (!self->has_succeeded) pl_error(L, "wait: the task has no results, as its region failed");
@@ -119,6 +120,7 @@ static int future_wait(lua_State *L) {
 
 static int future_close(lua_State *L) {
   job **handle = check_future(L, 1, "close");
+  if (!pl_may_release(L)) return 0;
   if (*handle) pl_context_of(L)->live_handles--;
   release(*handle);
   *handle = nullptr;

@@ -179,7 +179,7 @@ void pl_push_column(lua_State *L, int index, int depth, const char *name) {
   luaL_checkstack(L, 5, nullptr);
   if (!lua_istable(L, index)) pl_expected(L, index, "an entry", "a table");
   if (depth == 0) {
-    if (lua_getfield(L, index, name) == LUA_TNIL) pl_error(L, "an entry has no field '%s'", name);
+    if (pl_get_field(L, index, name) == LUA_TNIL) pl_error(L, "an entry has no field '%s'", name);
     return;
   }
   lua_createtable(L, (int)lua_rawlen(L, index), 0);

@@ -97,3 +97,45 @@ pl_status pl_file_write_parts(const char *path, const pl_bytes *parts, int count
 pl_status pl_file_write(const char *path, const void *data, size_t size) {
   return pl_file_write_parts(path, &(pl_bytes){(char *)data, size}, 1);
 }
+
+typedef struct {
+  pl_bytes *bytes;
+  size_t capacity;
+  bool has_failed;
+} sink;
+
+static ssize_t append(void *cookie, const char *data, size_t size) {
+  sink *to = cookie;
+  size_t needed = to->bytes->size + size + 1;
+  if (needed > to->capacity && !to->has_failed) {
+    char *larger = realloc(to->bytes->data, to->capacity = 2 * needed);
+    to->has_failed = !larger;
+    if (larger) to->bytes->data = larger;
+  }
+  if (to->has_failed) return 0;
+  *(char *)mempcpy(to->bytes->data + to->bytes->size, data, size) = '\0';
+  to->bytes->size += size;
+  return (ssize_t)size;
+}
+
+static int close_sink(void *cookie) {
+  sink *to = cookie;
+  append(to, "", 0);
+  bool has_failed = to->has_failed;
+  if (has_failed) {
+    free(to->bytes->data);
+    *to->bytes = (pl_bytes){};
+  }
+  free(to);
+  return has_failed ? EOF : 0;
+}
+
+FILE *pl_open_bytes(pl_bytes *bytes) {
+  *bytes = (pl_bytes){};
+  sink *to = malloc(sizeof *to);
+  if (!to) return nullptr;
+  *to = (sink){.bytes = bytes};
+  FILE *out = fopencookie(to, "w", (cookie_io_functions_t){.write = append, .close = close_sink});
+  if (!out) free(to);
+  return out;
+}

@@ -3,13 +3,17 @@
 
 #include "core/status.h"
 
-#include <stddef.h>
+#include <stdio.h>
 
 // Where a function gives one, `data` is from malloc.
 typedef struct {
   char *data;
   size_t size;
 } pl_bytes;
+
+// A stream that fills `bytes`, and puts a zero byte after them; nullptr if memory has run out. If
+// it does later, fclose fails and leaves them empty. open_memstream would lose some in silence.
+FILE *pl_open_bytes(pl_bytes *bytes);
 
 // A zero byte follows the contents, so that text is a C string. Pipes can be read too.
 pl_status pl_file_read(const char *path, pl_bytes *contents);

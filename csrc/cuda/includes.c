@@ -129,14 +129,17 @@ static pl_status expand(expander *self, file from) {
 }
 
 pl_status pl_expand_includes(const pl_source *source, char **text) {
-  size_t size;
-  expander self = {source, open_memstream(text, &size), {0}, 0};
+  pl_bytes expanded;
+  expander self = {source, pl_open_bytes(&expanded), {0}, 0};
   if (!self.out) return pl_out_of_memory();
   pl_print_line_mark(self.out, "defines", 1);
   for (int i = 0; i < source->defines.count; i++) fputs(source->defines.items[i], self.out);
   pl_status status = expand(&self, (file){source->name, nullptr, source->text, 1, 0});
   if (fclose(self.out) != 0 && status == PL_OK) status = pl_out_of_memory();
-  if (status != PL_OK) free(*text);
+  if (status == PL_OK)
+    *text = expanded.data;
+  else
+    free(expanded.data);
   pl_names_free(&self.seen);
   return status;
 }

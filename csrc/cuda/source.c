@@ -174,7 +174,7 @@ static void explain_host_names(FILE *out, const pl_source *source, const char *r
 static pl_status fail_with_tidy_log(const pl_source *source) {
   char *log = strdup(pl_message());
   pl_bytes tidy;
-  FILE *out = log ? open_memstream(&tidy.data, &tidy.size) : nullptr;
+  FILE *out = log ? pl_open_bytes(&tidy) : nullptr;
   if (out) {
     for (char *rest, *line = strtok_r(log, "\n", &rest); line;
          line = strtok_r(nullptr, "\n", &rest)) {
@@ -234,7 +234,7 @@ static pl_status compile_once(const pl_source *source, const pl_names *kernels,
   program.folder_count = included > 0 ? source->folders.count : 0;
 
   pl_bytes text;
-  FILE *out = open_memstream(&text.data, &text.size);
+  FILE *out = pl_open_bytes(&text);
   if (!out) return pl_out_of_memory();
   print_program(out, source, kernels, variable);
   pl_status status = fclose(out) ? pl_out_of_memory() : PL_OK;

@@ -168,7 +168,7 @@ static void print_language(FILE *out, const pl_program *program) {
 static pl_status build(const pl_program *program, bool checked, bool marks_loops,
                        const pl_bytes *earlier, pl_bytes *binary) {
   pl_bytes text;
-  FILE *out = open_memstream(&text.data, &text.size);
+  FILE *out = pl_open_bytes(&text);
   if (!out) return pl_out_of_memory();
   fprintf(out, "#line 1 \"parlua\"\n%s%s", pl_emu_abi_text, pl_emu_core_text);
   if (!program->generated) print_language(out, program);

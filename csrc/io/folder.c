@@ -49,9 +49,8 @@ pl_status pl_folder_list(const char *pattern, pl_bytes *paths) {
   char folder[PATH_MAX + 1];
   snprintf(folder, sizeof folder, "%.*s%s", whole ? length : (int)(name - pattern), pattern,
            whole && *name ? "/" : "");
-  FILE *out = open_memstream(&paths->data, &paths->size);
+  FILE *out = pl_open_bytes(paths);
   if (!out) return pl_out_of_memory();
   pl_status status = list(folder, whole ? "*" : name, out);
-  bool failed = ferror(out);
-  return fclose(out) != 0 || failed ? pl_out_of_memory() : status;
+  return fclose(out) != 0 ? pl_out_of_memory() : status;
 }

@@ -70,35 +70,13 @@ pl_status pl_image_decode(const void *data, size_t size, pl_canvas *canvas) {
   return pl_fail("expected a PNG, JPEG or PNM picture, got %s", found);
 }
 
-typedef struct {
-  pl_bytes *file;
-  size_t capacity;
-} sink;
-
-// open_memstream would copy and clear its bytes each time that it grew; realloc moves their pages.
-static ssize_t append(void *cookie, const char *data, size_t size) {
-  sink *to = cookie;
-  if (to->file->size + size > to->capacity) {
-    size_t capacity = 2 * (to->file->size + size);
-    char *larger = realloc(to->file->data, capacity);
-    if (!larger) return 0;
-    to->file->data = larger, to->capacity = capacity;
-  }
-  memcpy(to->file->data + to->file->size, data, size);
-  to->file->size += size;
-  return (ssize_t)size;
-}
-
 static pl_status encode(const codec *format, const pl_image *image, const pl_encoding *how,
                         pl_bytes *file) {
   PL_TRY(pl_image_check_size(image));
-  *file = (pl_bytes){};
-  sink to = {.file = file};
-  FILE *out = fopencookie(&to, "w", (cookie_io_functions_t){.write = append});
+  FILE *out = pl_open_bytes(file);
   if (!out) return pl_out_of_memory();
   pl_status status = format->encode(image, how, out);
-  bool full = ferror(out);
-  if (fclose(out) != 0 || full) status = pl_out_of_memory();
+  if (fclose(out) != 0) status = pl_out_of_memory();
   if (status != PL_OK) {
     free(file->data);
     *file = (pl_bytes){};

@@ -167,10 +167,10 @@ enum { BAND_ROWS = 128, LEAST_BANDED_PIXELS = 1 << 18, MARKER_BYTES = 2 };
 static bool encode_band(const pl_image *image, int64_t top, int quality, pl_bytes *file) {
   pl_image band = *image;
   band.pixels = pl_image_row(image, top), band.height = pl_min(BAND_ROWS, image->height - top);
-  FILE *out = open_memstream(&file->data, &file->size);
+  FILE *out = pl_open_bytes(file);
   if (!out) return false;
   pl_status status = encode(&band, quality, true, out);
-  return fclose(out) == 0 && status == PL_OK && file->data;
+  return fclose(out) == 0 && status == PL_OK;
 }
 
 static uint8_t *after_segment(uint8_t *segment) {

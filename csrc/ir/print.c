@@ -1,4 +1,5 @@
 // The one printer: IR to functions in the part of C that CUDA shares, for a schedule to call.
+#include "core/file.h"
 #include "core/util.h"
 #include "ir/printer.h"
 
@@ -308,11 +309,14 @@ pl_status pl_job_print(const pl_job *job, const pl_variant *variant, FILE *out) 
 }
 
 pl_status pl_job_source(const pl_job *job, const pl_variant *variant, char **source) {
-  size_t size;
-  FILE *out = open_memstream(source, &size);
+  pl_bytes text;
+  FILE *out = pl_open_bytes(&text);
   if (!out) return pl_out_of_memory();
   pl_status status = pl_job_print(job, variant, out);
   if (fclose(out) != 0) status = pl_out_of_memory();
-  if (status != PL_OK) free(*source);
+  if (status == PL_OK)
+    *source = text.data;
+  else
+    free(text.data);
   return status;
 }

@@ -46,24 +46,28 @@ static void remember(lua_State *L, const char *cache, pl_code code) {
   lua_settop(L, top);
 }
 
-static const pl_prototype *decode(pl_arena *arena, pl_code code) {
+static const pl_prototype *decode(pl_arena *arena, pl_code code, const char **failure) {
   jmp_buf escape;
   arena->escape = &escape;
+  *failure = "out of memory";
   // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the caller only releases the arena
   if (setjmp(escape)) return nullptr;
-  return pl_decode(arena, code.bytes, code.size);
+  const pl_prototype *function = pl_decode(arena, code.bytes, code.size);
+  *failure = "cannot read a function's bytecode";
+  return function;
 }
 
 // Pushes and remembers what `student` gives for the decoded function and the code.
 static void study(lua_State *L, lua_CFunction student, const char *cache, pl_code code) {
   pl_arena arena = {};
-  const pl_prototype *function = decode(&arena, code);
+  const char *failure;
+  const pl_prototype *function = decode(&arena, code, &failure);
   lua_pushcfunction(L, student);
   lua_pushlightuserdata(L, (void *)function);
   lua_pushlightuserdata(L, &code);
   int status = function ? lua_pcall(L, 2, 1, 0) : LUA_OK;
   pl_arena_release(&arena);
-  if (!function) luaL_error(L, "cannot read a function's bytecode");
+  if (!function) luaL_error(L, "%s", failure);
   if (status != LUA_OK) lua_error(L);
   remember(L, cache, code);
 }

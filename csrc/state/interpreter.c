@@ -4,6 +4,7 @@
 #include "state/modules.h"
 
 #include <lualib.h>
+#include <pthread.h>
 #include <string.h>
 
 static int add_piece(lua_State *from, const void *piece, size_t size, void *buffer) {
@@ -75,4 +76,18 @@ lua_State *pl_interpreter_new(lua_State *like) {
   if (L) lua_gc(L, LUA_GCGEN, 0, 0);
   lua_settop(like, top);
   return L;
+}
+
+void pl_study_once(lua_State *L, atomic_bool *is_done, lua_CFunction study) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  if (*is_done) return;
+  pthread_mutex_lock(&lock);
+  lua_State *own = *is_done ? nullptr : luaL_newstate();
+  if (own) {
+    lua_pushcfunction(own, study);
+    *is_done = lua_pcall(own, 0, 0, 0) == LUA_OK;
+    lua_close(own);
+  }
+  pthread_mutex_unlock(&lock);
+  if (!*is_done) luaL_error(L, "out of memory");
 }

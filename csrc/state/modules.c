@@ -1,9 +1,9 @@
 #include "state/modules.h"
 
 #include "core/util.h"
+#include "state/interpreter.h"
 
 #include <lualib.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -76,21 +76,19 @@ static void add_standard(lua_CFunction function, const char *library, const char
   standard_count++;
 }
 
-static void find_standard() {
-  add_standard(pl_print_line, LUA_GNAME, "print");
-  lua_State *L = luaL_newstate();
-  if (!L) return;
+static int find_standard(lua_State *L) {
   luaL_openlibs(L);
   lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  add_standard(pl_print_line, LUA_GNAME, "print");
   for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1))
     for (lua_pushnil(L); lua_next(L, 3); lua_pop(L, 1))
       add_standard(lua_tocfunction(L, 5), lua_tostring(L, 2), lua_tostring(L, 4));
-  lua_close(L);
+  return 0;
 }
 
 bool pl_pack_standard_name(pl_packer *packer, lua_CFunction function) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, find_standard);
+  static atomic_bool are_found;
+  pl_study_once(packer->L, &are_found, find_standard);
   for (int i = 0; i < standard_count; i++)
     if (standard[i].function == function) {
       pack_name(packer, standard[i].name, standard[i].size);

@@ -1,6 +1,7 @@
 #include "state/parcel.h"
 
 #include "state/code.h"
+#include "state/metatable.h"
 #include "state/modules.h"
 
 #include <stdlib.h>
@@ -200,9 +201,10 @@ static bool is_open(lua_State *L, int environment) {
 }
 
 static void open_globals(lua_State *L, int environment) {
-  if (luaL_newmetatable(L, OPEN_GLOBALS)) {
+  if (pl_start_metatable(L, OPEN_GLOBALS)) {
     lua_pushglobaltable(L);
     lua_setfield(L, -2, "__index");
+    pl_finish_metatable(L, OPEN_GLOBALS);
   }
   lua_setmetatable(L, environment);
 }

@@ -247,6 +247,7 @@ function par.eval(a) end
 ---
 ---```lua
 ---local a <close> = par.zeros(1e6)
+---par.zeros(1000):close()
 ---```
 ---@param a parlua.Array
 function par.close(a) end
