@@ -102,6 +102,36 @@ describe("maths functions", function()
         end
       end)
 
+      it("give exact remainders, and pass NaN on or over, in " .. dtype, function()
+        math.randomseed(1)
+        local edges = { 0.0, -0.0, 1, -3, 0.1, 0.3, 2 ^ -149, 2 ^ 23, 2 ^ 53, 1e38, inf, -inf, nan }
+        local xs, ys = {}, {}
+        for i = 0, 3999 do
+          local is_edge, y = i < #edges * #edges, math.random() - 0.5
+          ys[i + 1] = is_edge and edges[i % #edges + 1] or y
+          xs[i + 1] = is_edge and edges[i // #edges + 1] or y * math.random(1 << i % 60)
+        end
+        local x, y = par.array(xs, dtype), par.array(ys, dtype)
+        xs, ys = x:totable(), y:totable()
+        local rows = as_rows { x:fmod(y), x:fmin(y), x:fmax(y), x:fdim(y):isnan() * 1.0 }
+        local clamped = x:clamp(-1, y):totable()
+        for i, a in ipairs(xs) do
+          local b, has_nan = ys[i], a ~= a or ys[i] ~= ys[i]
+          local other = a ~= a and b or a
+          local expected = {
+            math.fmod(a, b),
+            has_nan and other or math.min(a, b),
+            has_nan and other or math.max(a, b),
+            has_nan and 1 or 0,
+          }
+          for k, value in ipairs(expected) do
+            local got = rows[k][i]
+            assert(got == value or got ~= got and value ~= value, ("%d: %a, %a"):format(k, a, b))
+          end
+          assert(has_nan and clamped[i] ~= clamped[i] or clamped[i] == math.min(math.max(a, -1), b))
+        end
+      end)
+
       it("round and classify " .. dtype, function()
         local a = par.array({ -2.5, -0.5, 1.5, 2.7 }, dtype)
         assert.same({

@@ -157,11 +157,20 @@ static pl_value plan_address(pl_planner *planner, const pl_array *array, const p
 
 // ---- Reading
 
-// The CPU checks a list's indices as it reads. Leaves `out` empty if one is out of range.
-static pl_status read_from_list(pl_array *out, const pl_array *list, const pl_array *indices) {
+// The array as a matrix. False unless there are rows, and each is dense.
+static bool as_dense_rows(pl_array *rows, const pl_array *array) {
+  *rows = *array;
+  int64_t size = pl_array_size(array), count = array->layout.shape.extent[0];
+  return size > 0 && pl_layout_reshape(&rows->layout, &(pl_shape){2, {count, size / count}}) &&
+         (size == count || rows->layout.stride[1] == 1);
+}
+
+// The CPU checks the indices of whole rows as it reads. Leaves `out` empty if one is out of range.
+static pl_status read_rows(pl_array *out, const pl_shape *shape, const pl_array *rows,
+                           const pl_array *indices) {
   bool has_strays = false;
-  PL_TRY(pl_array_new(out, list->device, list->dtype, &indices->layout.shape));
-  pl_status status = pl_keyed_read(&has_strays, out, list, indices);
+  PL_TRY(pl_array_new(out, rows->device, rows->dtype, shape));
+  pl_status status = pl_keyed_read(&has_strays, out, rows, indices);
   if (status != PL_OK || has_strays) pl_array_release(out);
   return status;
 }
@@ -171,8 +180,10 @@ pl_status pl_array_gather(pl_array *out, const pl_array *array, const pl_picks *
   PL_TRY(pl_lay_out_picks(&chosen, array, picks));
   pl_array *first = picks->of[0].indices;
   PL_TRY(pl_array_eval(first));
-  if (array->layout.shape.ndim == 1 && are_at_hand(first)) {
-    PL_TRY(read_from_list(out, array, first));
+  pl_array rows;
+  if (picks->count == 1 && picks->of[0].axis == 0 && are_at_hand(first) &&
+      as_dense_rows(&rows, array)) {
+    PL_TRY(read_rows(out, &chosen.layout.shape, &rows, first));
     if (out->storage) return PL_OK;
   }
   PL_TRY(pl_check_picks(array, picks));

@@ -19,6 +19,7 @@ static const pl_script script = {PL_SCRIPT_TEXTS(pl_keyed_plan_text, pl_keyed_te
 enum {
   CACHED = 1 << 18, // elements, which one core writes as fast as others could read the keys
   WIDE = 16,
+  PIECE = 4096,            // elements of a check or a read
   WORTH_SHARING = 1 << 14, // values
   SPARSE = 8,              // with fewer keys than one in so many rows, only their rows are visited
   VALUES_FOR_EACH_SUM = 8, // in a piece, at least
@@ -36,19 +37,23 @@ int64_t pl_keyed_owners(const pl_array *target, int64_t keys) {
 static pl_status follow(bool *has_strays, const pl_array *out, const pl_array *from,
                         const pl_array *keys, int64_t rows) {
   int found = 0;
+  int64_t width = out ? from->layout.shape.extent[1] : 1;
   pl_arguments plan = {.keys = pl_array_data(keys),
                        .rows = rows,
+                       .width = width,
                        .count = pl_array_size(keys),
-                       .has_strays = &found};
+                       .has_strays = &found,
+                       .pitch = pl_ceil_div(PIECE, width)};
   if (out) plan.target = (pl_matrix){pl_array_data(from), from->layout.stride[0], 0};
   if (out) plan.values.data = pl_array_data(out);
   pl_dtype type = out ? out->dtype : PL_BOOL;
   pl_script_call call = {&script,
-                         {type, type, keys->dtype, out ? PL_READ_ROWS : PL_CHECK_KEYS, true},
+                         {type, type, keys->dtype, out ? PL_READ_ROWS : PL_CHECK_KEYS, width == 1},
                          &plan,
                          sizeof plan,
-                         pl_ceil_div(plan.count, PL_PIECE_KEYS),
-                         (out ? 24 : 4) * (double)plan.count,
+                         pl_ceil_div(plan.count, plan.pitch),
+                         (out ? 16 + 2 * (double)width * pl_dtype_size(type) : 4) *
+                             (double)plan.count,
                          {keys, from},
                          {out}};
   pl_status status = pl_script_run(keys->device, &call);

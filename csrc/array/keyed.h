@@ -11,7 +11,7 @@ typedef struct {
 
 // These two take any dense keys, and say if one is out of range. A graph cannot record them.
 pl_status pl_keyed_check(bool *has_strays, const pl_array *keys, int64_t rows);
-// From an array of one axis, to a dense one.
+// From a matrix whose rows are dense, to a dense array.
 pl_status pl_keyed_read(bool *has_strays, const pl_array *out, const pl_array *from,
                         const pl_array *keys);
 

@@ -25,14 +25,15 @@ enum { VALUE, EXTRA }; // the state's fields
 pl_recipe pl_recipe_for(pl_reducer reducer, pl_dtype input, int64_t count) {
   // Floats of either size gather in f64.
   pl_dtype wide = pl_is_float(input) ? PL_F64 : pl_reducer_type(PL_SUM, input);
+  pl_dtype place = count <= INT32_MAX ? PL_I32 : PL_I64;
   switch (reducer) {
   case PL_PROD: return (pl_recipe){wide, .fields = 1, PL_OP_MUL, 1};
   case PL_MIN: return (pl_recipe){input, .fields = 1, PL_OP_MIN, INFINITY};
   case PL_MAX: return (pl_recipe){input, .fields = 1, PL_OP_MAX, input == PL_BOOL ? 0 : -INFINITY};
   case PL_ANY: return (pl_recipe){PL_BOOL, .fields = 1, PL_OP_OR, 0};
   case PL_ALL: return (pl_recipe){PL_BOOL, .fields = 1, PL_OP_AND, 1};
-  case PL_ARGMIN: return (pl_recipe){input, PL_I64, 2, PL_OP_LE, INFINITY};
-  case PL_ARGMAX: return (pl_recipe){input, PL_I64, 2, PL_OP_GE, input == PL_BOOL ? 0 : -INFINITY};
+  case PL_ARGMIN: return (pl_recipe){input, place, 2, PL_OP_LE, INFINITY};
+  case PL_ARGMAX: return (pl_recipe){input, place, 2, PL_OP_GE, input == PL_BOOL ? 0 : -INFINITY};
   default: break;
   }
   // f64 has no wider type to gather in, so its sum carries what each addition rounds away.
@@ -86,7 +87,8 @@ pl_value pl_recipe_value(pl_ir *ir, const pl_recipe *how) {
   pl_value value = pl_ir_read(ir, PL_OP_FIELD, how->type, VALUE);
   if (how->fields == 1) return value;
   pl_value extra = pl_ir_read(ir, PL_OP_FIELD, how->extra_type, EXTRA);
-  if (how->op != PL_OP_ADD) return PL_EMIT(ir, ADD, extra, pl_ir_number(ir, PL_I64, 1));
+  if (how->op != PL_OP_ADD)
+    return PL_EMIT(ir, ADD, pl_ir_cast(ir, extra, PL_I64), pl_ir_number(ir, PL_I64, 1));
   // Once a sum is infinite its error term is NaN.
   pl_value usable = PL_EMIT(ir, ISFINITE, extra);
   return PL_EMIT(ir, WHERE, usable, PL_EMIT(ir, ADD, value, extra), value);
@@ -104,7 +106,8 @@ void pl_reducer_emit(pl_planner *planner, pl_reducer reducer, pl_value element, 
   pl_value extra = 0;
   if (has_extra) // adding -0.0 changes nothing, so compilers drop it
     extra = how.op == PL_OP_ADD ? pl_ir_number(ir, PL_F64, -0.0)
-                                : pl_ir_read(ir, PL_OP_POSITION, PL_I64, 0);
+                                : PL_FORM(ir, CONVERT, how.extra_type, 0,
+                                          pl_ir_read(ir, PL_OP_POSITION, PL_I64, 0));
   pl_recipe_take(ir, &how, element, extra, job->ordered);
 
   // Position 0 can only win with the start value when all elements have that value.

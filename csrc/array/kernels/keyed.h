@@ -110,7 +110,7 @@ PL_FUNCTION void pl_check(const pl_arguments *self, i64 first, i64 last) {
   if (signs >> 63) __atomic_store_n(self->has_strays, 1, __ATOMIC_RELAXED);
 }
 
-// The rows are thin, and the values dense.
+// Each row is dense, and so are the values.
 PL_FUNCTION void pl_read(const pl_arguments *self, i64 first, i64 last) {
   const pl_key *keys = (const pl_key *)self->keys;
   pl_output *restrict to = (pl_output *)self->values.data;
@@ -118,13 +118,14 @@ PL_FUNCTION void pl_read(const pl_arguments *self, i64 first, i64 last) {
     const u64 row = (u64)keys[at] - 1;
     if (__builtin_expect(row >= (u64)self->rows, 0))
       return __atomic_store_n(self->has_strays, 1, __ATOMIC_RELAXED);
-    to[at] = PL_AT(pl_output, target, (i64)row, 0);
+    const pl_output *from = &PL_AT(pl_output, target, (i64)row, 0);
+    for (i64 j = 0; j < PL_WIDTH; j++) to[at * PL_WIDTH + j] = from[j];
   }
 }
 
 PL_FUNCTION void pl_work(const pl_arguments *self, i64 first, i64 last) {
   if (PL_STAGE <= PL_READ_ROWS) {
-    first *= PL_PIECE_KEYS, last = PL_LEAST(last * PL_PIECE_KEYS, self->count);
+    first *= self->pitch, last = PL_LEAST(last * self->pitch, self->count);
     return PL_STAGE == PL_CHECK_KEYS ? pl_check(self, first, last) : pl_read(self, first, last);
   }
   if (PL_STAGE == PL_TALLY_PIECES) {

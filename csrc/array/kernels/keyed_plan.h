@@ -14,8 +14,6 @@ enum {
   PL_MERGE_TALLIES
 };
 
-enum { PL_PIECE_KEYS = 4096 }; // of a check or a read
-
 typedef struct {
   void *data;
   long long row_step, column_step;
@@ -29,5 +27,5 @@ typedef struct {
   long long owners, pieces;
   unsigned long long fill; // an element's bytes
   int *has_strays;         // is set if a key is out of range
-  long long pitch;         // of the tables
+  long long pitch;         // of the tables, or of the pieces of keys in a check or a read
 } pl_arguments;

@@ -52,6 +52,21 @@ PL_FUNCTION void pl_await_earlier_kernels(void) {
 #define PL_SATURATE(T, x, low, high)                                                               \
   ((x) != (x) ? 0 : (x) <= (low) ? (T)(low) : (x) >= (high) ? (T)(high) : (T)(x))
 
+// The CPU's library takes several times as long. A remainder of numbers that are not far
+// apart is one exact fma, and a quotient that was rounded up leaves the wrong sign.
+#if defined __CUDACC_RTC__ || !defined __FP_FAST_FMA
+#define PL_FMOD(T, F, a, b) fmod##F(a, b)
+#else
+#define PL_FMOD(T, F, a, b)                                                                        \
+  ({                                                                                               \
+    const T x = fabs##F(a), y = fabs##F(b), times = floor##F(x / y);                               \
+    T left = __builtin_fma##F(-times, y, x);                                                       \
+    if (left < 0) left = __builtin_fma##F(1 - times, y, x);                                        \
+    (times < (sizeof(T) == 4 ? 0x1p23f : 0x1p52f)) & (y <= PL_LARGEST_##T) ? copysign##F(left, a)  \
+                                                                           : fmod##F(a, b);        \
+  })
+#endif
+
 #define PL_FLOAT_TYPE(T, F, smallest)                                                              \
   PL_LIBM(T floor##F(T))                                                                           \
   PL_LIBM(T fabs##F(T))                                                                            \
@@ -60,6 +75,9 @@ PL_FUNCTION void pl_await_earlier_kernels(void) {
   PL_LIBM(T ldexp##F(T, int))                                                                      \
   PL_FUNCTION T pl_min_##T(T a, T b) { return (a < b) | (a != a) ? a : b; }                        \
   PL_FUNCTION T pl_max_##T(T a, T b) { return (a > b) | (a != a) ? a : b; }                        \
+  PL_FUNCTION T pl_fmin_##T(T a, T b) { return (a < b) | (b != b) ? a : b; }                       \
+  PL_FUNCTION T pl_fmax_##T(T a, T b) { return (a > b) | (b != b) ? a : b; }                       \
+  PL_FUNCTION T pl_fmod_##T(T a, T b) { return PL_FMOD(T, F, a, b); }                              \
   PL_FUNCTION T pl_confine_##T(T x, T low, T high) {                                               \
     x = x > low ? x : low;                                                                         \
     return x < high ? x : high;                                                                    \
@@ -72,7 +90,7 @@ PL_FUNCTION void pl_await_earlier_kernels(void) {
     return (floor##F(a) == a) & (a >= -0x1p63f) & (a < 0x1p63f);                                   \
   }                                                                                                \
   PL_FUNCTION T pl_mod_##T(T a, T b) {                                                             \
-    T rest = fmod##F(a, b);                                                                        \
+    T rest = pl_fmod_##T(a, b);                                                                    \
     return (rest > 0 ? b < 0 : rest < 0 && b > 0) ? rest + b : rest;                               \
   }
 PL_FLOAT_TYPE(f32, f, 0x1p-126f)

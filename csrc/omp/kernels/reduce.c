@@ -21,33 +21,36 @@ PL_FUNCTION void pl_take(const pl_plan *plan, const pl_uniforms *uniforms, pl_st
                                                  PL_BATCH * step##k * sizeof(T));
 #define PL_READ(k, T) , input##k[(at + i) * step##k]
 #define PL_TAKE(n)                                                                                 \
-  PL_SIMD for (i64 i = 0; i < (n); i++) {                                                          \
+  PL_SIMD for (i32 i = 0; i < (i32)(n); i++) {                                                     \
     pl_state state = pl_get(states, PL_ALONG ? i : at + i);                                        \
-    state = pl_step(uniforms, state, position + (at + i) * position_step PL_INPUTS(PL_READ));      \
+    state = pl_step(uniforms, state, position + i * position_step PL_INPUTS(PL_READ));             \
     pl_put(states, PL_ALONG ? i : at + i, state);                                                  \
   }
   PL_INPUTS(PL_OPEN)
-  const i64 position = offset[PL_POSITION], position_step = PL_STRIDE(PL_STEP, axis, PL_POSITION);
-  i64 at = 0;
-  for (; at + PL_BATCH <= count; at += PL_BATCH) {
+  const i64 position_step = PL_STRIDE(PL_STEP, axis, PL_POSITION);
+  i64 at = 0, position = offset[PL_POSITION];
+  for (; at + PL_BATCH <= count; at += PL_BATCH, position += PL_BATCH * position_step) {
     PL_INPUTS(PL_FETCH)
     PL_TAKE(PL_BATCH)
   }
   PL_TAKE(count - at)
 }
 
+// A run of the reduced tiles. The first is kept, since short rows have no other.
+typedef struct {
+  i64 first, last;
+  pl_tile tile;
+} pl_split;
+
 // Takes in the split's elements for the `count` outputs that start at `origin`.
 PL_FUNCTION void pl_gather(const pl_plan *plan, const pl_uniforms *uniforms, pl_states *states,
-                           const i64 *origin, i64 count, i64 split) {
+                           const i64 *origin, i64 count, const pl_split *split) {
   const pl_tiling *reduced = &plan->reduced;
   for (i64 i = 0; i < (PL_ALONG ? PL_WIDTH : count); i++) pl_put(states, i, pl_start(uniforms));
   const i64 rows_ahead = PL_ALONG ? 0 : 1 + PL_AHEAD / 4 / (count + 1);
-  i64 first = 0, last = reduced->tiles;
-  if (plan->splits > 1)
-    first = split * last / plan->splits, last = (split + 1) * last / plan->splits;
-  for (i64 index = first; index < last; index++) {
+  for (i64 index = split->first; index < split->last; index++) {
     if (PL_WATCHED && uniforms->channel->must_stop(uniforms->channel, 0)) return;
-    pl_tile tile = pl_tile_at(reduced, index);
+    pl_tile tile = index == split->first ? split->tile : pl_tile_at(reduced, index);
     for (i64 row = 0; row < tile.rows; row++) {
       i64 offset[PL_OPERANDS];
       for (int k = 0; k < PL_OPERANDS; k++) offset[k] = origin[k] + tile.offset[k];
@@ -69,6 +72,10 @@ PL_FUNCTION void pl_reduce_tile(const pl_plan *plan, const pl_uniforms *uniforms
   pl_output *outputs = plan->data[PL_OUTPUT];
   pl_state *partials = plan->partials;
   const i64 count = PL_ALONG ? 1 : tile.columns, step = plan->kept.columns->stride[PL_OUTPUT];
+  i64 first = 0, last = plan->reduced.tiles;
+  if (plan->splits > 1)
+    first = split * last / plan->splits, last = (split + 1) * last / plan->splits;
+  const pl_split run = {first, last, pl_tile_at(&plan->reduced, first)};
   for (i64 row = 0; row < tile.rows; row++) {
     for (i64 column = 0; column < tile.columns; column += count) {
       i64 origin[PL_OPERANDS];
@@ -76,7 +83,7 @@ PL_FUNCTION void pl_reduce_tile(const pl_plan *plan, const pl_uniforms *uniforms
       pl_advance(origin, plan->kept.rows, row);
       pl_advance(origin, plan->kept.columns, column);
       pl_states states;
-      pl_gather(plan, uniforms, &states, origin, count, split);
+      pl_gather(plan, uniforms, &states, origin, count, &run);
       if (PL_ALONG) pl_fold(uniforms, &states);
       const i64 at = origin[PL_OUTPUT];
       if (partials)

@@ -1,5 +1,8 @@
 // What the CPU's schedules share.
 
+// That pass would split a chain of tests for NaN, as in a clamp, into paths that take no vectors.
+#pragma GCC optimize "no-tree-pre"
+
 typedef struct {
   i64 offset[PL_OPERANDS];
   i64 rows, columns;
