@@ -114,6 +114,40 @@ describe("par.mpi", function()
     end)
   end
 
+  describe("names a rank that has ended", function()
+    local OPTIONS = "--mca mpi_yield_when_idle 1" -- other specs share the cores
+
+    it("in the error of a message that waits for it", function()
+      local output = run('dofile "spec/fixtures/mpi/forsaken.lua"', mpirun(3, OPTIONS))
+      assert.equal(2, count("passed", output), output)
+    end)
+
+    for call, place in pairs {
+      ["print(d:sum())"] = ":2: ",
+      ["world:barrier()"] = ":2: ",
+      ['world:iallreduce(1, "sum")'] = "unfinished, and ",
+    } do
+      it(("without %s, and ends the job"):format(call), function()
+        local script = [[local world = par.mpi.world; local d = world:zeros(6, "f64", "cpu")
+          if world.rank < 2 then %s end]]
+        local output, code = support.run(script:format(call), { prefix = mpirun(3, OPTIONS) })
+        assert.equal(1, code, output)
+        assert.matches(place .. "this would wait for ever: rank 2 has ended without", output)
+      end)
+    end
+
+    it("only if it has not made the call", function()
+      local script = [[
+        local world = par.mpi.world
+        if world.rank == 1 then os.execute "sleep 1" end
+        local a = par.ones(1, "f64", "cpu")
+        world:reduce(a, "sum", 0, { out = a, check = false })
+        if world.rank == 0 then print("sum", a[1]) end
+      ]]
+      assert.matches("sum\t3.0", run(script, mpirun(3, OPTIONS)))
+    end)
+  end)
+
   it("delivers what a rank has sent before it ends", function()
     local script = [[
       local world = par.mpi.world

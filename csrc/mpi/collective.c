@@ -31,14 +31,12 @@ static void merge_all(void *in, void *inout, int *count, MPI_Datatype *type) {
   }
 }
 
-// Every round is a bijection, so intents that differ in one word never have the same digest.
+// Intents that differ in one word never have the same digest.
 static uint64_t digest_of(const pl_intent *intent) {
   uint64_t digest = 0, word;
   for (int i = 0; i < 2 + intent->form.ndim; i++) {
     memcpy(&word, (const char *)intent + i * sizeof word, sizeof word);
-    digest = (digest ^ word) * UINT64_C(0xbf58476d1ce4e5b9);
-    digest = (digest ^ digest >> 31) * UINT64_C(0x94d049bb133111eb);
-    digest ^= digest >> 29;
+    digest = pl_mix(digest, word);
   }
   return digest;
 }
@@ -164,7 +162,7 @@ pl_proposal pl_agree_now(lua_State *L, pl_comm *comm, const pl_intent *intent, p
                         .intent = *intent,
                         .own = own};
   self.request.flights = self.request.few_flights;
-  pl_request_run(&self.request);
+  pl_request_run(L, &self.request);
   pl_check_outcome(L, &self.request);
   return self.all;
 }
@@ -252,7 +250,10 @@ pl_collective *pl_collective_start(lua_State *L, const pl_collective_kind *kind,
   lua_pushlightuserdata(L, self);
   if (lua_pcall(L, PL_HANDLE + 1, 0, 0) != LUA_OK) refuse(L, self);
   self->turn = comm->collectives_begun++;
-  (blocks ? pl_request_run : pl_request_start)(&self->request);
+  if (blocks)
+    pl_request_run(L, &self->request);
+  else
+    pl_request_start(&self->request);
   return self;
 }
 

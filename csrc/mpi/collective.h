@@ -98,9 +98,15 @@ int pl_collective_call(lua_State *L, const pl_collective_kind *kind, pl_call cal
 pl_proposal pl_agree_now(lua_State *L, pl_comm *comm, const pl_intent *intent, pl_proposal own);
 
 pl_progress pl_collective_step(pl_request *request);
-// Comes before a collective call of MPI's that is not a step.
-static inline void pl_await_collectives(const pl_comm *comm) {
-  while (comm->collectives_ended != comm->collectives_begun) pl_advance();
+// These come before and after a collective call of MPI's that is not a step. Nothing between them
+// may raise.
+static inline void pl_begin_turn(lua_State *L, pl_comm *comm) {
+  pl_begin_blocking(L, comm);
+  for (unsigned turn = comm->collectives_begun++; comm->collectives_ended != turn;) pl_advance();
+}
+static inline void pl_end_turn(pl_comm *comm) {
+  comm->collectives_ended++;
+  pl_end_blocking();
 }
 
 // A step that is one of MPI's collectives, in its blocking form or the other. The communicator and

@@ -13,7 +13,17 @@
 // Those whose last reference went on a thread that may not call MPI.
 static pl_comm *_Atomic dropped;
 
+pl_comm *pl_oldest_comm;
+
+// The link that points to it. nullptr finds the list's end.
+static pl_comm **link_to(const pl_comm *comm) {
+  pl_comm **link = &pl_oldest_comm;
+  while (*link != comm) link = &(*link)->next;
+  return link;
+}
+
 static void destroy(pl_comm *comm) {
+  *link_to(comm) = comm->next;
   pl_inbox_clear(comm);
   if (comm->handle != MPI_COMM_WORLD && comm->handle != MPI_COMM_SELF) MPI_Comm_free(&comm->handle);
   if (comm->inner) destroy(comm->inner);
@@ -27,11 +37,13 @@ static void destroy_dropped() {
   }
 }
 
-pl_comm *pl_comm_new(MPI_Comm handle) {
+pl_comm *pl_comm_new(MPI_Comm handle, const pl_comm *parent) {
   destroy_dropped();
   pl_comm *comm = malloc(sizeof *comm);
   if (!comm) return nullptr;
   *comm = (pl_comm){.handle = handle, .references = 1};
+  if (parent) comm->id = pl_mix(parent->id, parent->collectives_begun);
+  *link_to(nullptr) = comm;
   MPI_Comm_rank(handle, &comm->rank);
   MPI_Comm_size(handle, &comm->size);
   int topology;
@@ -213,14 +225,14 @@ static void push_held_comm(lua_State *L, void *comm) {
     push_handle(L);
 }
 
-void pl_push_new_comm(lua_State *L, MPI_Comm raw) {
+void pl_push_new_comm(lua_State *L, MPI_Comm raw, const pl_comm *parent) {
   if (raw == MPI_COMM_NULL) {
     lua_pushnil(L);
     return;
   }
   MPI_Comm_set_errhandler(raw, MPI_ERRORS_RETURN);
   handle *made = push_handle(L);
-  made->comm = pl_comm_new(raw);
+  made->comm = pl_comm_new(raw, parent);
   if (!made->comm) pl_mpi_error(L, "out of memory");
   set_fields(L, made->comm);
 }

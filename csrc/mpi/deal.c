@@ -96,7 +96,7 @@ static pl_progress open_inner(pl_request *request) {
   MPI_Comm handle;
   pl_note_code(request, MPI_Comm_dup(comm->handle, &handle));
   if (request->code != MPI_SUCCESS) return PL_ENDS;
-  comm->inner = pl_comm_new(handle);
+  comm->inner = pl_comm_new(handle, comm);
   return comm->inner ? PL_GOES_ON : pl_fail_request(request, "out of memory");
 }
 

@@ -5,26 +5,28 @@
 #include <limits.h>
 
 // MPI's own calls here block. Where it does not call back, a barrier serves receives first.
-static pl_comm *check_parent(lua_State *L) {
+static pl_comm *begin_child(lua_State *L) {
   pl_comm *comm = pl_check_comm(L);
   if (!pl_mpi.calls_back && !pl_mpi.is_mixed) {
     lua_getfield(L, 1, "barrier");
     lua_pushvalue(L, 1);
     lua_call(L, 1, 0);
   }
-  pl_await_collectives(comm);
+  pl_begin_turn(L, comm);
   return comm;
 }
 
 static int push_child(lua_State *L, int code, const MPI_Comm *child) {
+  pl_comm *parent = pl_check_comm(L);
+  pl_end_turn(parent);
   pl_mpi_check(L, code);
-  pl_push_new_comm(L, *child);
+  pl_push_new_comm(L, *child, parent);
   return 1;
 }
 
 static int comm_dup(lua_State *L) {
   MPI_Comm child;
-  return push_child(L, MPI_Comm_dup(check_parent(L)->handle, &child), &child);
+  return push_child(L, MPI_Comm_dup(begin_child(L)->handle, &child), &child);
 }
 
 static int comm_split(lua_State *L) {
@@ -32,11 +34,11 @@ static int comm_split(lua_State *L) {
   int color = lua_toboolean(L, 2) ? pl_check_int(L, 2, "color", 0, INT_MAX) : MPI_UNDEFINED;
   int key = lua_isnoneornil(L, 3) ? 0 : pl_check_int(L, 3, "key", INT_MIN, INT_MAX);
   MPI_Comm child;
-  return push_child(L, MPI_Comm_split(check_parent(L)->handle, color, key, &child), &child);
+  return push_child(L, MPI_Comm_split(begin_child(L)->handle, color, key, &child), &child);
 }
 
 static int comm_split_by_machine(lua_State *L) {
-  MPI_Comm parent = check_parent(L)->handle, child;
+  MPI_Comm parent = begin_child(L)->handle, child;
   return push_child(L, MPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &child),
                     &child);
 }
@@ -93,7 +95,7 @@ static int comm_cart(lua_State *L) {
   for (int axis = 0; axis < grid.axes; axis++)
     intent.form.shape[axis] = grid.periods[axis] ? -grid.dims[axis] : grid.dims[axis];
   if (!pl_mpi.is_mixed) pl_agree_now(L, comm, &intent, (pl_proposal){});
-  MPI_Comm parent = check_parent(L)->handle, child;
+  MPI_Comm parent = begin_child(L)->handle, child;
   return push_child(L, MPI_Cart_create(parent, grid.axes, grid.dims, grid.periods, false, &child),
                     &child);
 }
@@ -154,7 +156,7 @@ static int grid_sub(lua_State *L) {
   int kept[PL_MAX_GRID_AXES];
   read_switches(L, 2, "keep", check_grid(L)->grid.axes, kept);
   MPI_Comm child;
-  return push_child(L, MPI_Cart_sub(check_parent(L)->handle, kept, &child), &child);
+  return push_child(L, MPI_Cart_sub(begin_child(L)->handle, kept, &child), &child);
 }
 
 const luaL_Reg pl_group_methods[] = {{"dup", comm_dup},

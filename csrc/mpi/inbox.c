@@ -123,10 +123,21 @@ static MPI_Datatype landing_type() {
   return type;
 }
 
-int pl_inbox_land(pl_comm *comm, pl_address wanted, pl_landing *landing) {
+int pl_inbox_land(pl_comm *comm, pl_address wanted, pl_landing *landing, bool *has_come) {
+  MPI_Request flight;
   MPI_Status status;
   int code =
-      MPI_Recv(landing->data, 1, landing_type(), wanted.source, wanted.tag, comm->handle, &status);
+      MPI_Irecv(landing->data, 1, landing_type(), wanted.source, wanted.tag, comm->handle, &flight);
+  int is_done = 0, is_cancelled = 0;
+  for (pl_vigil vigil = {}; code == MPI_SUCCESS && !is_done && !pl_looks_up(&vigil);)
+    code = MPI_Test(&flight, &is_done, &status);
+  if (code == MPI_SUCCESS && !is_done) {
+    MPI_Cancel(&flight);
+    code = MPI_Wait(&flight, &status);
+    MPI_Test_cancelled(&status, &is_cancelled);
+  }
+  *has_come = !is_cancelled;
+  if (is_cancelled) return code;
   int bytes = MPI_UNDEFINED, class = MPI_SUCCESS;
   if (code == MPI_SUCCESS)
     MPI_Get_count(&status, MPI_BYTE, &bytes);
@@ -155,8 +166,10 @@ int pl_inbox_fill(pl_comm *comm, pl_address wanted, void *into, int bytes, pl_ad
                   bool *has_filled) {
   MPI_Message message;
   MPI_Status status;
-  int code = MPI_Mprobe(wanted.source, wanted.tag, comm->handle, &message, &status);
-  if (code != MPI_SUCCESS) return code;
+  int code = MPI_SUCCESS, has_come = 0;
+  for (pl_vigil vigil = {}; code == MPI_SUCCESS && !has_come && !pl_looks_up(&vigil);)
+    code = MPI_Improbe(wanted.source, wanted.tag, comm->handle, &has_come, &message, &status);
+  if (!has_come) return code;
   *from = address_of(&status);
   *has_filled = bytes_of(&status) == bytes;
   if (*has_filled) return MPI_Mrecv(into, bytes, MPI_BYTE, &message, MPI_STATUS_IGNORE);

@@ -39,7 +39,8 @@ void pl_inbox_clear(pl_comm *comm);
 int pl_arrival_start(pl_arrival *arrival, void *into, MPI_Request *flight);
 int pl_arrival_read(pl_arrival *arrival, void *into);
 
-// ---- The short way, for a blocking receive. These give MPI's code.
+// ---- The short way, for a blocking receive. These give MPI's code. They leave a wait that grows
+// long to a request, which looks for farewells.
 
 typedef struct {
   pl_address from;
@@ -49,7 +50,7 @@ typedef struct {
 
 bool pl_inbox_may_land(const pl_comm *comm, pl_address wanted);
 // For a message that should be no longer than an envelope.
-int pl_inbox_land(pl_comm *comm, pl_address wanted, pl_landing *landing);
+int pl_inbox_land(pl_comm *comm, pl_address wanted, pl_landing *landing, bool *has_come);
 // Leaves what has landed to an ordinary receive.
 int pl_inbox_put_back(pl_comm *comm, const pl_landing *landing);
 // Waits for a message, and receives it if it has just so many bytes. Another stays in the inbox.

@@ -8,8 +8,8 @@
 static pl_comm *world, *self;
 
 static void wrap_predefined() {
-  world = pl_comm_new(MPI_COMM_WORLD);
-  self = pl_comm_new(MPI_COMM_SELF);
+  world = pl_comm_new(MPI_COMM_WORLD, nullptr);
+  self = pl_comm_new(MPI_COMM_SELF, nullptr);
 }
 
 // The __index of par.mpi.

@@ -49,10 +49,34 @@ static bool goes_directly(const outgoing *out) {
          (out->data && out->bytes <= INT_MAX && out->dest != out->comm->rank && pl_may_block());
 }
 
+static MPI_Request take_off(lua_State *L, const outgoing *out) {
+  MPI_Request flight = MPI_REQUEST_NULL;
+  if (out->dest != MPI_PROC_NULL)
+    pl_mpi_check(L, MPI_Isend(out->data, (int)out->bytes, MPI_BYTE, out->dest, out->tag,
+                              out->comm->handle, &flight));
+  return flight;
+}
+
+static void await_flight(lua_State *L, const outgoing *out, MPI_Request *flight) {
+  int is_done;
+  for (pl_vigil vigil = {}; *flight != MPI_REQUEST_NULL;) {
+    pl_mpi_check(L, MPI_Test(flight, &is_done, MPI_STATUS_IGNORE));
+    const char *reason =
+        !is_done && pl_looks_up(&vigil) ? pl_why_forsaken(out->comm, out->dest) : nullptr;
+    if (!reason) continue;
+    MPI_Request_free(flight); // nobody will read its memory
+    pl_mpi_error(L, "%s: %s", out->name, reason);
+  }
+}
+
 static void send_directly(lua_State *L, const outgoing *out) {
-  if (out->dest == MPI_PROC_NULL) return;
-  pl_mpi_check(
-      L, MPI_Send(out->data, (int)out->bytes, MPI_BYTE, out->dest, out->tag, out->comm->handle));
+  if (out->bytes > PL_ENVELOPE_BYTES) {
+    MPI_Request flight = take_off(L, out);
+    await_flight(L, out, &flight);
+  } else if (out->dest != MPI_PROC_NULL) {
+    pl_mpi_check(
+        L, MPI_Send(out->data, (int)out->bytes, MPI_BYTE, out->dest, out->tag, out->comm->handle));
+  }
 }
 
 // No receive could be posted while this rank waits, so its message to itself is kept for later.
@@ -163,8 +187,9 @@ static int land(incoming *in, bool *has_landed) {
   if (in->how & BARE && in->bytes > PL_ENVELOPE_BYTES)
     return pl_inbox_fill(in->comm, in->wanted, in->array.data, (int)in->bytes, &landing->from,
                          has_landed);
-  int code = pl_inbox_land(in->comm, in->wanted, landing);
-  if (code != MPI_SUCCESS) return code;
+  bool has_come;
+  int code = pl_inbox_land(in->comm, in->wanted, landing, &has_come);
+  if (code != MPI_SUCCESS || !has_come) return code;
   bool is_value = pl_read_header(landing->data, landing->bytes, &in->header);
   *has_landed =
       in->how & BARE ? !is_value && landing->bytes == in->bytes : is_value && in->header.parts == 0;
@@ -181,18 +206,16 @@ static void correct_field(lua_State *L, const char *name, int64_t guess, int64_t
 
 // Sends `out` meanwhile, if there is one.
 static int receive_directly(lua_State *L, incoming *in, const outgoing *out) {
-  MPI_Request flight = MPI_REQUEST_NULL;
-  if (out && out->dest != MPI_PROC_NULL)
-    pl_mpi_check(L, MPI_Isend(out->data, (int)out->bytes, MPI_BYTE, out->dest, out->tag,
-                              out->comm->handle, &flight));
+  MPI_Request flight = out ? take_off(L, out) : MPI_REQUEST_NULL;
   // The status is made before the message comes, while there is nothing else to do.
   int64_t count = in->how & BARE ? pl_count_elements(in->array.ndim, in->array.shape) : 1;
   pl_push_status(L, in->wanted, count);
   bool has_landed = false;
   int code = land(in, &has_landed);
   // The other rank may not take our message until we have taken all of its own.
-  if (code == MPI_SUCCESS && !has_landed) pl_request_await(start_receive(in, push_receive(L, in)));
-  if (flight != MPI_REQUEST_NULL) pl_mpi_check(L, MPI_Wait(&flight, MPI_STATUS_IGNORE));
+  if (code == MPI_SUCCESS && !has_landed)
+    pl_request_await(L, start_receive(in, push_receive(L, in)));
+  if (out) await_flight(L, out, &flight);
   pl_mpi_check(L, code);
   if (!has_landed) return finish_receive(L, in);
 
@@ -299,10 +322,12 @@ static int probe_as(lua_State *L, bool waits) {
   pl_address wanted = {pl_check_source(L, 2, comm), pl_opt_tag(L, 3, MPI_ANY_TAG)};
   bool is_lonely = comm->size == 1 || wanted.source == comm->rank;
   // A probe that fails is what makes MPI look for new messages, so even iprobe makes two.
-  for (unsigned round = 0; wanted.source != MPI_PROC_NULL && (waits || round < 2); round++) {
+  for (pl_vigil vigil = {}; wanted.source != MPI_PROC_NULL && (waits || vigil.rounds < 2);) {
     if (push_probed(L, comm, wanted)) return 1;
-    if (is_lonely && round == PATIENCE)
+    if (is_lonely && vigil.rounds == PATIENCE)
       pl_mpi_error(L, "probe: this would wait for ever: only this rank could send the message");
+    const char *reason = pl_looks_up(&vigil) ? pl_why_forsaken(comm, wanted.source) : nullptr;
+    if (reason) pl_mpi_error(L, "probe: %s", reason);
   }
   lua_pushnil(L);
   return 1;

@@ -52,6 +52,7 @@ static void on_process_exit(int status, void *unused) {
 static int on_finalise(MPI_Comm self, int key, void *value, void *unused) {
   if (is_caller) pl_finish_requests();
   pl_mpi.has_ended = true;
+  pl_say_farewell();
   return MPI_SUCCESS;
 }
 
@@ -61,7 +62,9 @@ static int on_finalise(MPI_Comm self, int key, void *value, void *unused) {
 // will not do in a collective, since MPI_Ibarrier does not meet a C rank's MPI_Barrier. Open MPI
 // calls registered functions while it waits, and builds its own non-blocking collectives that way.
 static int advance_while_blocked() {
-  if (pl_has_requests() && pl_mpi_is_usable()) pl_advance();
+  if (!(pl_has_requests() || pl_blocked.comm) || !pl_mpi_is_usable()) return 0;
+  if (pl_has_requests()) pl_advance();
+  pl_watch_blocked();
   return 0;
 }
 
@@ -143,6 +146,7 @@ static const char *start(const parlua_api *arrays) {
   MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
   use_extensions();
   pthread_atfork(nullptr, nullptr, note_fork);
+  pl_say_hello();
   is_caller = true;
   has_started = true;
   return nullptr;

@@ -11,6 +11,7 @@ static void set_waiting(pl_receive *self, bool is_waiting) {
 void pl_receive_start(pl_receive *self, pl_address wanted) {
   const pl_comm *comm = self->request.comm;
   self->from = wanted;
+  self->request.awaited = wanted.source;
   self->request.is_lonely = comm->size == 1 || wanted.source == comm->rank;
   set_waiting(self, wanted.source != MPI_PROC_NULL);
   pl_request_start(&self->request);
@@ -91,7 +92,8 @@ static pl_progress accept_small(pl_receive *self, pl_arrival *arrival) {
 
 // What is not wanted is received all the same, so that its sender goes on.
 static pl_progress accept(pl_receive *self, pl_arrival *arrival) {
-  self->is_matched = true;
+  self->request.is_matched = true;
+  self->request.awaited = MPI_PROC_NULL;
   self->from = arrival->from;
   self->bytes = arrival->bytes;
   set_waiting(self, false);
@@ -103,7 +105,7 @@ static pl_progress accept(pl_receive *self, pl_arrival *arrival) {
 static pl_progress judge(pl_receive *self) {
   pl_request *request = &self->request;
   int source = self->from.source;
-  if (!self->is_matched || (self->message.envelope ? !self->is_bare : fits_target(self)))
+  if (!self->request.is_matched || (self->message.envelope ? !self->is_bare : fits_target(self)))
     return PL_ENDS;
   if (self->message.envelope)
     return pl_fail_request(request,
@@ -131,15 +133,19 @@ static pl_progress judge(pl_receive *self) {
 static pl_progress step(pl_request *request) {
   pl_receive *self = (pl_receive *)request;
   pl_arrival arrival;
-  if (!self->is_waiting) return pl_has_ended(request, self->partner) ? judge(self) : PL_STALLS;
+  if (!self->is_waiting) {
+    if (pl_has_ended(request, self->partner)) return judge(self);
+    request->awaited = self->partner->awaited;
+    return PL_STALLS;
+  }
   if (!take(self, &arrival)) return PL_STALLS;
-  return self->is_matched ? accept_part(self, &arrival) : accept(self, &arrival);
+  return self->request.is_matched ? accept_part(self, &arrival) : accept(self, &arrival);
 }
 
 static bool cancel(pl_request *request) {
   pl_receive *self = (pl_receive *)request;
-  if (!self->is_matched) set_waiting(self, false);
-  return !self->is_matched;
+  if (!self->request.is_matched) set_waiting(self, false);
+  return !self->request.is_matched;
 }
 
 void pl_push_status(lua_State *L, pl_address from, int64_t count) {
@@ -154,7 +160,7 @@ void pl_push_status(lua_State *L, pl_address from, int64_t count) {
 
 static void deliver(lua_State *L, pl_request *request, int index) {
   pl_receive *self = (pl_receive *)request;
-  if (!self->is_matched) {
+  if (!self->request.is_matched) {
     lua_pushnil(L);
     lua_pushnil(L);
   } else if (self->is_bare) {

@@ -15,6 +15,7 @@ pl_request *pl_request_new(const pl_request_kind *kind, pl_comm *comm, const cha
   if (!request) return nullptr;
   request->kind = kind;
   request->name = name;
+  request->awaited = kind->is_collective ? PL_EVERY_RANK : MPI_PROC_NULL;
   request->comm = pl_comm_retain(comm);
   request->flights = request->few_flights;
   return request;
@@ -113,8 +114,10 @@ void pl_advance() {
 
 void pl_pause_requests(bool paused) { is_stepping = paused; }
 
-void pl_request_run(pl_request *request) {
+void pl_request_run(lua_State *L, pl_request *request) {
+  pl_begin_blocking(L, request->comm);
   for (take_steps(request); !request->is_done; take_steps(request)) pl_advance();
+  pl_end_blocking();
 }
 
 bool pl_request_cancel(pl_request *request) {
@@ -125,20 +128,38 @@ bool pl_request_cancel(pl_request *request) {
   return true;
 }
 
-void pl_request_await(pl_request *request) {
+static void end_if_forsaken(lua_State *L, pl_request *request) {
+  const char *reason =
+      request->is_done ? nullptr : pl_why_forsaken(request->comm, request->awaited);
+  if (!reason) return;
+  if (request->kind->is_collective) pl_give_up(L, reason);
+  if (!pl_request_cancel(request)) unlist(request); // a send, which stays in flight
+  request->is_done = true;
+  pl_fail_request(request, "%s", reason);
+}
+
+void pl_request_await(lua_State *L, pl_request *request) {
   enum { PATIENCE = 100 }; // a rank's messages to itself come at once
-  for (unsigned round = 0; !request->is_done; round++) {
+  for (pl_vigil vigil = {}; !request->is_done;) {
     pl_advance();
-    if (round == PATIENCE && request->is_lonely && pl_request_cancel(request))
+    if (vigil.rounds == PATIENCE && request->is_lonely && pl_request_cancel(request))
       pl_fail_request(request, "this would wait for ever: only this rank could send the message");
+    if (pl_looks_up(&vigil)) end_if_forsaken(L, request);
   }
+}
+
+// Collectives, and receives whose messages are coming in: other ranks are counting on them.
+static pl_request *find_owed() {
+  pl_request *request = pl_oldest_request;
+  while (request && !request->kind->is_collective &&
+         !(request->is_matched && request->awaited == MPI_PROC_NULL))
+    request = request->next;
+  return request;
 }
 
 void pl_finish_requests() {
   pl_advance();
-  for (pl_request *request = pl_oldest_request; request;) {
-    bool must_wait = request->kind->is_collective;
-    if (must_wait) pl_advance();
-    request = must_wait ? pl_oldest_request : request->next;
-  }
+  pl_vigil vigil = {};
+  for (pl_request *owed; (owed = find_owed()); pl_advance())
+    if (pl_looks_up(&vigil) && owed->kind->is_collective) end_if_forsaken(nullptr, owed);
 }

@@ -2,7 +2,7 @@
 // this thread waits or tests; only its result is made in Lua.
 #pragma once
 
-#include "mpi/comm.h"
+#include "mpi/farewell.h"
 
 typedef struct pl_request pl_request;
 
@@ -27,11 +27,13 @@ struct pl_request {
   pl_request *previous, *next; // on the process's list, in the order of starting
   MPI_Request *flights, few_flights[2];
   int flying;
+  int awaited;   // the rank that it may be waiting for, as pl_why_forsaken takes it
   int code;      // MPI's first failure
   char *failure; // or another
   bool is_listed, is_done;
-  bool is_orphan; // no handle refers to it, so it is freed when it ends
-  bool is_lonely; // only this rank could send what it waits for
+  bool is_matched; // a receive whose message has begun to come
+  bool is_orphan;  // no handle refers to it, so it is freed when it ends
+  bool is_lonely;  // only this rank could send what it waits for
 };
 
 // A handle keeps one Lua value for `deliver`, as this user value.
@@ -61,9 +63,10 @@ static inline MPI_Request *pl_new_flight(pl_request *request) {
 
 // Lists it, and takes its first steps.
 void pl_request_start(pl_request *request);
-// Takes all the steps of one that is not listed, and may block.
-void pl_request_run(pl_request *request);
-void pl_request_await(pl_request *request);
+// Takes all the steps of a collective that is not listed, and may block.
+void pl_request_run(lua_State *L, pl_request *request);
+// Ends it with an error if it would wait for ever.
+void pl_request_await(lua_State *L, pl_request *request);
 bool pl_request_cancel(pl_request *request);
 
 // Moves every listed request on as far as it can go now.

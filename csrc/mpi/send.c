@@ -17,6 +17,7 @@ static pl_progress step(pl_request *request) {
   if (!pl_reserve_flights(request, 1 + message->parts))
     return pl_fail_request(request, "out of memory");
   self->is_posted = true;
+  request->awaited = self->dest;
   if (message->envelope) post(self, message->envelope, message->size, false);
   for (int i = 0; i < message->parts; i++)
     post(self, pl_block_data(message->part[i]), pl_block_bytes(message->part[i]),

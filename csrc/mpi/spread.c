@@ -274,8 +274,10 @@ static int comm_ibarrier(lua_State *L) {
 static int comm_barrier(lua_State *L) {
   pl_comm *comm = pl_check_comm(L);
   if (pl_mpi.calls_back || pl_mpi.is_mixed) {
-    pl_await_collectives(comm);
-    pl_mpi_check(L, MPI_Barrier(comm->handle));
+    pl_begin_turn(L, comm);
+    int code = MPI_Barrier(comm->handle);
+    pl_end_turn(comm);
+    pl_mpi_check(L, code);
   } else {
     comm_ibarrier(L);
     pl_push_results(L, PL_HANDLE);

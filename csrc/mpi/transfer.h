@@ -21,7 +21,7 @@ extern const pl_request_kind pl_send_kind;
 typedef struct {
   pl_request request;
   pl_address from; // what is wanted, and then what came
-  bool is_waiting, is_matched;
+  bool is_waiting;
   bool is_bare; // it goes to `target`, which the handle keeps
   pl_target target;
   int64_t bytes; // of a message with no envelope

@@ -58,7 +58,7 @@ void pl_push_results(lua_State *L, int index) {
   if (self->state == CLOSED) pl_mpi_error(L, "the request has been closed");
   if (self->state == OPEN) {
     pl_request *request = self->request;
-    pl_request_await(request);
+    pl_request_await(L, request);
     self->state = FAILED; // unless nothing below raises
     pl_check_outcome(L, request);
     if (request->kind->deliver) {
@@ -171,25 +171,27 @@ static int wait_all(lua_State *L) {
 }
 
 // Gives the position of a request to wait for, which is then on top; 0 if none is left, or -1.
-static lua_Integer find_ready(lua_State *L, lua_Integer count) {
-  lua_Integer lonely = 0;
+static lua_Integer find_ready(lua_State *L, lua_Integer count, bool looks_up) {
+  lua_Integer hopeless = 0;
   bool has_hope = false;
   for (lua_Integer i = 1; i <= count; i++, lua_pop(L, 1)) {
     const handle *member = push_member(L, i);
     if (member->state > DETACHED) continue;
     if (is_done(member)) return i;
-    has_hope |= !member->request->is_lonely;
-    lonely = i;
+    const pl_request *request = member->request;
+    has_hope = has_hope || !(request->is_lonely ||
+                             (looks_up && pl_why_forsaken(request->comm, request->awaited)));
+    hopeless = i;
   }
   if (has_hope) return -1;
-  if (lonely) push_member(L, lonely);
-  return lonely;
+  if (hopeless) push_member(L, hopeless);
+  return hopeless;
 }
 
 static int wait_any(lua_State *L) {
   lua_Integer count = check_requests(L), ready;
   if (count > 0) pl_advance();
-  while ((ready = find_ready(L, count)) < 0) pl_advance();
+  for (pl_vigil vigil = {}; (ready = find_ready(L, count, pl_looks_up(&vigil))) < 0;) pl_advance();
   if (ready == 0) {
     lua_pushnil(L);
     return 1;
