@@ -50,8 +50,7 @@ static bool has(const pl_names *names, token word) {
 }
 
 static void add(reader *self, pl_names *names, token word) {
-  if (word.start && !has(names, word) &&
-      pl_names_add(names, "%.*s", length_of(word), word.start) != PL_OK)
+  if (word.start && pl_names_add(names, "%.*s", length_of(word), word.start) != PL_OK)
     self->status = PL_NO_MEMORY;
 }
 

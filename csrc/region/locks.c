@@ -1,12 +1,16 @@
 #include "region/locks.h"
 
+#include "core/hash.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 struct pl_lock {
   const void *_Atomic owner; // an outermost member, `outside`, or nullptr
   atomic_int references;
-  pl_lock *next_held, *next_critical;
+  pl_lock *next_held, **held_link;
+  pl_lock *_Atomic later[2]; // a team's critical sections are a tree, by the bits of their names'
+                             // hashes
   char name[];
 };
 
@@ -44,8 +48,9 @@ bool pl_lock_test(pl_lock *lock, pl_member *member) {
   if (lock->owner || !atomic_compare_exchange_strong(&lock->owner, &none, owner_of(member)))
     return false;
   if (member) {
-    lock->next_held = member->outermost->held;
-    member->outermost->held = pl_lock_retain(lock);
+    lock->held_link = &member->outermost->held;
+    if ((lock->next_held = *lock->held_link)) lock->next_held->held_link = &lock->next_held;
+    *lock->held_link = pl_lock_retain(lock);
   }
   return true;
 }
@@ -74,9 +79,7 @@ void pl_lock_unset(pl_lock *lock, pl_member *member) {
     lock->owner = nullptr;
     return;
   }
-  pl_lock **link = &member->outermost->held;
-  while (*link != lock) link = &(*link)->next_held;
-  *link = lock->next_held;
+  if ((*lock->held_link = lock->next_held)) lock->next_held->held_link = lock->held_link;
   lock->owner = nullptr;
   pl_notify(member->team);
   pl_lock_release(lock);
@@ -90,21 +93,25 @@ void pl_unset_all(pl_member *member) {
 }
 
 pl_lock *pl_critical_lock(pl_member *member, const char *name) {
-  pl_lock *_Atomic *list = &member->outermost->team->criticals;
-  for (pl_lock *first = *list;;) {
-    for (pl_lock *lock = first; lock; lock = lock->next_critical)
-      if (strcmp(lock->name, name) == 0) return lock;
-    pl_lock *made = pl_lock_new(name);
-    if (!made) return nullptr;
-    made->next_critical = first;
-    if (atomic_compare_exchange_strong(list, &first, made)) return made;
-    free(made);
+  pl_key key = {};
+  pl_key_add_text(&key, name);
+  for (pl_lock *_Atomic *link = &member->outermost->team->criticals;; key.low >>= 1) {
+    pl_lock *lock = *link;
+    if (!lock) {
+      pl_lock *made = pl_lock_new(name);
+      if (!made || atomic_compare_exchange_strong(link, &lock, made)) return made;
+      free(made);
+    }
+    if (strcmp(lock->name, name) == 0) return lock;
+    link = &lock->later[key.low & 1];
   }
 }
 
-void pl_release_criticals(pl_team *team) {
-  for (pl_lock *lock = team->criticals, *next; lock; lock = next) {
-    next = lock->next_critical;
-    pl_lock_release(lock);
-  }
+static void release_tree(pl_lock *lock) {
+  if (!lock) return;
+  release_tree(lock->later[0]);
+  release_tree(lock->later[1]);
+  pl_lock_release(lock);
 }
+
+void pl_release_criticals(pl_team *team) { release_tree(team->criticals); }

@@ -44,10 +44,18 @@ static bool clash(const pl_task *a, const pl_task *b) {
   return false;
 }
 
+// How many unfinished tasks a maker may have before it runs some.
+static int backlog(const pl_team *team) {
+  enum { BACKLOG = 128, MORE_A_THREAD = 16 };
+  return BACKLOG + MORE_A_THREAD * team->size;
+}
+
 // A task waits for one sibling at a time, so there are no edges to store. It has already passed
-// those that are newer than `from`.
+// those that are newer than `from`. A maker that holds a lock can leave any number unfinished, so
+// the search has a horizon, beyond which the task waits as if it clashed.
 static void place(pl_task *task, pl_task *from) {
-  while (from && !clash(task, from)) from = from->as_declaring.older;
+  int horizon = 4 * backlog(task->team);
+  while (from && --horizon > 0 && !clash(task, from)) from = from->as_declaring.older;
   task->blocker = from;
   if (from) {
     task->next_blocked = from->first_blocked;
@@ -117,6 +125,9 @@ static pl_task *choose(const pl_member *member, const pl_task *awaited) {
     if (!awaited) awaited = first_blocked_child(member);
   }
   while (awaited && awaited->blocker) awaited = awaited->blocker;
+  // Such a thread's backlog has no bound, so it must not be searched each time.
+  if (holds_lock && awaited && awaited->team == member->team && !awaited->is_taken)
+    return (pl_task *)awaited;
   pl_task *task = ready->newest;
   while (task && !descends(task, own) && !descends(task, awaited)) task = task->as_ready.older;
   bool follows_sibling = task && task == awaited && task->parent == member->task->parent;
@@ -131,6 +142,7 @@ bool pl_run_a_task(pl_member *member, const pl_task *awaited) {
   if (task) {
     take_out(&pool->ready, task, READY);
     pool->ready_count--;
+    task->is_taken = true;
   }
   pthread_mutex_unlock(&pool->mutex);
   if (!task) return false;
@@ -158,9 +170,8 @@ void pl_discard_tasks(pl_team *team) {
 // ---- Making and awaiting
 
 static bool has_room(void *subject) {
-  enum { BACKLOG = 128, MORE_A_THREAD = 16 };
   const pl_member *member = subject;
-  return member->task->open <= BACKLOG + MORE_A_THREAD * member->team->size;
+  return member->task->open <= backlog(member->team);
 }
 
 pl_status pl_task_submit(pl_member *member, pl_task *task) {

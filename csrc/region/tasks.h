@@ -38,6 +38,7 @@ struct pl_task {
   pl_task *parent;
   atomic_int open; // 1 until its body ends, and 1 for each child that has not finished
   atomic_bool is_finished;
+  bool is_taken;          // by a thread, to run it
   pl_task_list declaring; // its children that have uses and have not finished
   pl_task_links as_declaring, as_ready;
   pl_task *blocker;                      // an older sibling that must finish first
