@@ -51,11 +51,16 @@ uint64_t pl_site_in(uint64_t site, uint64_t part) {
   return key.low;
 }
 
+pl_lesson *pl_find_lesson(const pl_translator *t, uint64_t site) {
+  pl_lesson *it = t->lessons[site % PL_BUCKETS];
+  while (it && it->site != site) it = it->next;
+  return it;
+}
+
 pl_lesson *pl_lesson_at(pl_translator *t, uint64_t site) {
-  pl_lesson **bucket = &t->lessons[site % PL_BUCKETS];
-  for (pl_lesson *it = *bucket; it; it = it->next)
-    if (it->site == site) return it;
-  pl_lesson *added = PL_TAKE(&t->body->lasting, pl_lesson, 1);
+  pl_lesson **bucket = &t->lessons[site % PL_BUCKETS], *added = pl_find_lesson(t, site);
+  if (added) return added;
+  added = PL_TAKE(&t->body->lasting, pl_lesson, 1);
   *added = (pl_lesson){.site = site, .next = *bucket};
   return *bucket = added;
 }

@@ -284,13 +284,9 @@ static void wait_at(pl_translator *t, int pc, int label) {
 
 // ---- Loops
 
-static pl_lesson *lesson_for(pl_translator *t, const pl_loop *loop, int cell) {
-  return pl_lesson_at(t, site_in_cell(t, loop->site, cell));
-}
-
 // Returns whether it learned anything.
 static bool learn(pl_translator *t, const pl_loop *loop, int cell, pl_term old) {
-  pl_lesson *lesson = lesson_for(t, loop, cell);
+  pl_lesson *lesson = pl_lesson_at(t, site_in_cell(t, loop->site, cell));
   pl_term *term = &t->now.path.cell[cell];
   if (old.carried && !term->carried) pl_adopt(t, old, term);
   pl_term like = widen(t, lesson->learned ? lesson->like : likeness(t, old), likeness(t, *term),
@@ -347,8 +343,8 @@ pl_value pl_open_loop(pl_translator *t, int pc, const pl_value *bounds) {
   loop->fields = t->now.fields;
   for (int cell = 0; cell < loop->cells; cell++) {
     if (cell >= loop->fields && cell < t->field_room) continue;
-    pl_lesson *lesson = lesson_for(t, loop, cell);
-    if (!lesson->learned) continue;
+    const pl_lesson *lesson = pl_find_lesson(t, site_in_cell(t, loop->site, cell));
+    if (!lesson || !lesson->learned) continue;
     pl_term *term = &t->now.path.cell[cell];
     learn(t, loop, cell, lesson->like);
     meeting *it = PL_PUSH(&t->body->arena, loop->varying, loop->count);

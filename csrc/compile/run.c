@@ -372,8 +372,12 @@ static void run_instruction(pl_translator *t, const pl_bytecode *code) {
 }
 
 static void run_until(pl_translator *t, int end) {
+  // Each loop costs another attempt, and helpers that call others twice double at each level.
+  enum { MOST_EFFORT = 2'000'000 };
   pl_frame *frame = t->now.frame;
   for (; frame->pc < end; frame->pc++) {
+    if (++t->effort > MOST_EFFORT)
+      pl_refuse_now(t, "cannot compile a function with so many loops and calls; split it");
     const pl_bytecode *code = &frame->closure->prototype->code[frame->pc];
     pl_arrive(t);
     if (t->now.path.block && (code->starts_loop || frame->float_loop == frame->pc))

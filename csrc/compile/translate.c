@@ -179,7 +179,7 @@ static pl_status translate(pl_translator *t) {
   if (t->unrolls && t->has_unrolled) {
     t->unrolls = false;
     memset(t->lessons, 0, sizeof t->lessons);
-    t->attempts = t->offers = 0;
+    t->attempts = t->effort = t->offers = 0;
     t->offer = nullptr;
     pl_start_over(t);
   }

@@ -149,6 +149,7 @@ typedef struct {
   int offers, originals; // the second counts the tables that have stand-ins
   bool unrolls, has_unrolled;
   int attempts, outers, field_room;
+  int effort; // bytecodes that all attempts have passed
   pl_outer outer[PL_MAX_FIELDS / 2];
 
   pl_term cell[PL_MAX_CELLS]; // of the current path
@@ -182,6 +183,7 @@ pl_term pl_refuse(pl_translator *t, const char *format, ...) PL_PRINTF(2);
 [[noreturn]] void pl_refuse_now(pl_translator *t, const char *format, ...) PL_PRINTF(2);
 [[noreturn]] void pl_start_over(pl_translator *t);
 enum { PL_ESCAPE_AGAIN = PL_ESCAPE_NO_MEMORY + 1, PL_ESCAPE_REFUSED };
+pl_lesson *pl_find_lesson(const pl_translator *t, uint64_t site); // or nullptr
 pl_lesson *pl_lesson_at(pl_translator *t, uint64_t site);
 uint64_t pl_site_in(uint64_t site, uint64_t part);
 // "file:line" of the current instruction, or of a caller's.
