@@ -213,8 +213,8 @@ function work.errors(round)
   end
 end
 
-local ORDER = [[new_kernels arrays loops raw_kernels filters files regions tasks streams profiles
-  errors]]
+local ORDER = "new_kernels arrays loops raw_kernels filters files"
+  .. " regions tasks streams profiles errors"
 
 -- ---- What the process holds
 
@@ -233,22 +233,70 @@ local function open_files()
 end
 
 -- `slack` is how far a measure may stand above its greatest in the warm-up.
--- stylua: ignore
 local MEASURES = {
-  { name = "host KiB", slack = 16384, take = function() return status "RssAnon" end },
-  { name = "Lua KiB", slack = 4096, take = function() return math.floor(collectgarbage "count") end },
-  { name = "array KiB", slack = 0, take = function() return par.stats().bytes_in_use   >>   10 end },
-  { name = "GPU KiB", slack = 8192, take = function()
-    if not device:find "^cuda" then return 0 end
-    local gpu = par.cuda.properties()
-    return (gpu.memory - gpu.free_memory)   >>   10
-  end },
+  {
+    name = "host KiB",
+    slack = 16384,
+    take = function()
+      return status "RssAnon"
+    end,
+  },
+  {
+    name = "peak KiB",
+    slack = 65536,
+    take = function()
+      local peak = status "VmHWM"
+      assert(io.open("/proc/self/clear_refs", "w")):write("5"):close() -- starts the next peak
+      return peak
+    end,
+  },
+  {
+    name = "Lua KiB",
+    slack = 4096,
+    take = function()
+      return math.floor(collectgarbage "count")
+    end,
+  },
+  {
+    name = "array KiB",
+    slack = 0,
+    take = function()
+      return par.stats().bytes_in_use >> 10
+    end,
+  },
+  {
+    name = "GPU KiB",
+    slack = 8192,
+    take = function()
+      if not device:find "^cuda" then
+        return 0
+      end
+      local gpu = par.cuda.properties()
+      return (gpu.memory - gpu.free_memory) >> 10
+    end,
+  },
   { name = "files", slack = 1, take = open_files },
-  { name = "mappings", slack = 64, take = function()
-    return select(2, read("/proc/self/maps"):gsub("\n", ""))
-  end },
-  { name = "threads", slack = 2, take = function() return status "Threads" end },
-  { name = "kernels", slack = 0, take = function() return par.stats().kernels_loaded end },
+  {
+    name = "mappings",
+    slack = 64,
+    take = function()
+      return select(2, read("/proc/self/maps"):gsub("\n", ""))
+    end,
+  },
+  {
+    name = "threads",
+    slack = 2,
+    take = function()
+      return status "Threads"
+    end,
+  },
+  {
+    name = "kernels",
+    slack = 0,
+    take = function()
+      return par.stats().kernels_loaded
+    end,
+  },
 }
 
 local function measure()
@@ -293,6 +341,7 @@ while par.stats().kernels_loaded < limit do
 end
 
 print(("%d s of mixed work on %s"):format(seconds // 1, device))
+measure()
 show("seconds", "rounds", "compiles", table.unpack(names))
 local start = omp.wtime()
 for i = 1, SAMPLES do
