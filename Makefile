@@ -168,7 +168,7 @@ LUA_FILES = $(shell find lua spec tools bench conformance examples .ci -name '*.
 LINT_TOOLS ?= $(CACHE_HOME)/parlua-lint
 export CLANG_FORMAT ?= clang-format-22
 export CLANG_TIDY ?= clang-tidy-22
-LINTS := lint-format lint-lua lint-types lint-c
+LINTS := lint-layers lint-format lint-lua lint-types lint-c
 .PHONY: $(LINTS)
 
 lint format: export LINT_TOOLS := $(LINT_TOOLS)
@@ -180,6 +180,9 @@ lint:
 	@echo 'Lint is clean.'
 
 lint-c: all $(patsubst %.c,$(BUILD)/%.tidy,$(CORE_SOURCES) $(MPI_SOURCES))
+
+lint-layers:
+	$(LUA) tools/check-layers.lua $(filter csrc/%,$(C_FILES))
 
 lint-format:
 	$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)

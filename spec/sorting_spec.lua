@@ -363,7 +363,7 @@ describe("sorting", function()
       ["a:topk(4)"] = "k: expected 0 to 3, got 4",
       ["a:quantile(50)"] = "quantile: expected a number from 0 to 1",
       ["a:quantile()"] = "quantile: expected a number from 0 to 1",
-      ["a:quantile { 0.5, nil, 1 }"] = "quantile: expected a list, got a table with the key 3",
+      ["a:quantile { 0.5, nil, 1 }"] = "or a list of them, got nil",
       ["a:sort(math.max)"] = "sort: expected an axis or options, got a function",
       ["a:median { 1, -2 }"] = "axis 1 is named twice",
       ["a:median(3)"] = "axis 3 is out of range",

@@ -41,20 +41,20 @@ local headline = gpu and { share = 0.85 } or { speedup = 1.5 }
 add("histogram, random", bytes, {
   parlua = "a:histogram()",
   OpenCV = OF_BYTES,
-  CUB = "histogram.cu 104857600",
+  CUB = "cub.cu histogram 104857600",
   target = headline,
 })
 add("histogram, constant", bytes, {
   parlua = in_lua('a = par.full(a.shape, 7, "u8")', "a:histogram()"),
   OpenCV = in_python("numpy.full_like(a, 7)", OF_BYTES),
-  CUB = "histogram.cu 104857600 7",
+  CUB = "cub.cu histogram 104857600 7",
   compare = { OpenCV = "none" }, -- its counts are f32
   target = headline,
 })
 add("histogram", picture("1,024 u8", "u8", 32, 32), {
   parlua = "a:histogram()",
   OpenCV = OF_BYTES,
-  CUB = "histogram.cu 1024",
+  CUB = "cub.cu histogram 1024",
 })
 add("histogram of one channel", photo, {
   parlua = "a[{ {}, {}, 2 }]:histogram()",

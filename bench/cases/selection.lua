@@ -29,7 +29,7 @@ add("cumsum, 2^28 f32", { shape = { 1 << 28 }, dtype = "f32" }, {
   parlua = "a:cumsum()",
   python = "xp.cumsum(a, 0)",
   peers = "PyTorch",
-  CUB = "scan.cu " .. (1 << 28),
+  CUB = "cub.cu scan " .. (1 << 28),
   tolerance = 1e-2, -- the peers add in f32
 })
 add_cumsum("1,000 f32", small, 1)

@@ -27,7 +27,7 @@ local stable = "xp.argsort(a, kind='stable') + 1"
 
 local longest =
   case("sort, 2^26 f32", floats(1 << 26), "a:sort()", "xp.sort(a)", gpu and { within = 1.15 })
-longest.CUB = "sort.cu " .. (1 << 26)
+longest.CUB = "cub.cu sort " .. (1 << 26)
 
 return {
   case("sort, 1,000 f32", floats(1000), "a:sort()", "xp.sort(a)"),

@@ -164,17 +164,42 @@ static int mark_firsts(lua_State *L) {
   return 1;
 }
 
+// (array, axes, options) gives whether the result is an array, a bit for each axis, and keepdims.
+static int check_reduction(lua_State *L) {
+  lua_settop(L, 3);
+  pl_reduction how = {.reducer = PL_MEAN};
+  lua_pushboolean(L, pl_check_reduction(L, 2, pl_check_array(L, 1, "array"), &how));
+  lua_pushinteger(L, how.axes);
+  lua_pushboolean(L, how.keep_dims);
+  return 3;
+}
+
+// (list, name) gives its length.
+static int check_list(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_pushinteger(L, pl_check_list(L, 1, luaL_checkstring(L, 2), INT32_MAX));
+  return 1;
+}
+
+// (options, name) checks options that are one switch, and gives it.
+static int check_switch(lua_State *L) {
+  const char *name = luaL_checkstring(L, 2);
+  pl_check_options(L, 1, (const char *const[]){name, nullptr});
+  lua_pushboolean(L, pl_opt_switch(L, 1, name, false));
+  return 1;
+}
+
 static int is_recording(lua_State *L) {
   lua_pushboolean(L, pl_is_recording());
   return 1;
 }
 
 int pl_open_selection(lua_State *L) {
-  static const luaL_Reg functions[] = {{"unset_like", unset_like},
-                                       {"as_signed", as_signed},
-                                       {"mark_firsts", mark_firsts},
-                                       {"is_recording", is_recording},
-                                       {}};
+  static const luaL_Reg functions[] = {
+      {"unset_like", unset_like},     {"as_signed", as_signed},
+      {"mark_firsts", mark_firsts},   {"check_reduction", check_reduction},
+      {"check_list", check_list},     {"check_switch", check_switch},
+      {"is_recording", is_recording}, {}};
   luaL_newlib(L, functions);
   return 1;
 }

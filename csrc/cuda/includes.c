@@ -37,7 +37,7 @@ typedef struct {
   int depth;
 } file;
 
-void pl_print_line_mark(FILE *out, const char *name, long line) {
+static void print_line_mark(FILE *out, const char *name, long line) {
   fprintf(out, "\n#line %ld \"", line);
   for (const char *at = name; *at; at++)
     fprintf(out, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
@@ -84,7 +84,7 @@ static void print_system_include(FILE *out, const file *from, token at) {
     fputs("#include <cmath>", out); // for the namespace std
   } else if (is_among(name, emulated_headers) || is_among(name, gpu_headers)) {
     fprintf(out, "#ifndef PL_EMU\n#include <%.*s>\n#else", length, name.start);
-    pl_print_line_mark(out, from->name, from->line);
+    print_line_mark(out, from->name, from->line);
     if (!is_among(name, emulated_headers))
       fprintf(out, "#error \"the CPU cannot run code that needs <%.*s>; it needs a GPU\"\n", length,
               name.start);
@@ -115,12 +115,12 @@ static pl_status expand_directive(expander *self, file *from, token mark) {
   } else {
     return PL_OK;
   }
-  pl_print_line_mark(self->out, from->name, from->line);
+  print_line_mark(self->out, from->name, from->line);
   return PL_OK;
 }
 
 static pl_status expand(expander *self, file from) {
-  pl_print_line_mark(self->out, from.name, 1);
+  print_line_mark(self->out, from.name, 1);
   for (token at = first_token(from.rest); *at.start; at = next_token(end_of_line(at)))
     if (*at.start == '#') PL_TRY(expand_directive(self, &from, at));
   print_to(self, &from, strchr(from.rest, '\0'));
@@ -132,7 +132,7 @@ pl_status pl_expand_includes(const pl_source *source, char **text) {
   pl_bytes expanded;
   expander self = {source, pl_open_bytes(&expanded), {0}, 0};
   if (!self.out) return pl_out_of_memory();
-  pl_print_line_mark(self.out, "defines", 1);
+  print_line_mark(self.out, "defines", 1);
   for (int i = 0; i < source->defines.count; i++) fputs(source->defines.items[i], self.out);
   pl_status status = expand(&self, (file){source->name, nullptr, source->text, 1, 0});
   if (fclose(self.out) != 0 && status == PL_OK) status = pl_out_of_memory();

@@ -49,8 +49,6 @@ bool pl_source_blames_name(const char *message);
 // includes.c. The text with the user's headers put in, and the host's taken out. The caller frees
 // it.
 pl_status pl_expand_includes(const pl_source *source, char **text);
-// Prints a #line directive.
-void pl_print_line_mark(FILE *out, const char *file, long line);
 
 // host_code.c. Overwrites the host's declarations with spaces, and lists their names.
 pl_status pl_blank_host_code(pl_source *source, char *text);

@@ -13,7 +13,8 @@ int64_t pl_job_points(const pl_job *job, int first, int last) {
   return points;
 }
 
-int64_t pl_job_pace(const pl_job *job, const pl_axis *axis) {
+// The bytes by which a step along the axis moves the inputs, all together.
+static int64_t pace(const pl_job *job, const pl_axis *axis) {
   int64_t bytes = 0;
   for (int k = PL_FIRST_INPUT; k < job->operands; k++)
     bytes += pl_abs(axis->stride[k]) * pl_dtype_size(job->type[k]);
@@ -23,7 +24,7 @@ int64_t pl_job_pace(const pl_job *job, const pl_axis *axis) {
 // A map follows its output, since scattered writes cost more than scattered reads.
 static int64_t slowness(const pl_job *job, const pl_axis *axis) {
   if (job->in_turn) return 0;
-  return job->fields ? pl_job_pace(job, axis) : pl_abs(axis->stride[PL_OUTPUT]);
+  return job->fields ? pace(job, axis) : pl_abs(axis->stride[PL_OUTPUT]);
 }
 
 static bool joins(const pl_job *job, const pl_axis *outer, const pl_axis *inner) {
@@ -59,7 +60,7 @@ void pl_job_simplify(pl_job *job) {
 
 bool pl_job_reduces_rows(const pl_job *job) {
   if (job->kept == 0 || job->kept == job->axes) return job->kept == 0;
-  return pl_job_pace(job, &job->axis[job->axes - 1]) <= pl_job_pace(job, &job->axis[job->kept - 1]);
+  return pace(job, &job->axis[job->axes - 1]) <= pace(job, &job->axis[job->kept - 1]);
 }
 
 bool pl_job_scans_across(const pl_job *job) {

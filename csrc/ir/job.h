@@ -96,8 +96,6 @@ void pl_job_simplify(pl_job *job);
 
 // The number of points in axes [first, last).
 int64_t pl_job_points(const pl_job *job, int first, int last);
-// The bytes by which a step along the axis moves the inputs, all together.
-int64_t pl_job_pace(const pl_job *job, const pl_axis *axis);
 // Whether the inputs lie along the last reduced axis, and not the last kept one.
 bool pl_job_reduces_rows(const pl_job *job);
 // Whether a scan's output lies along the last kept axis.

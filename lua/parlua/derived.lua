@@ -1,5 +1,6 @@
 -- Array functions that are expressions of the built-in ones, and fuse as those do.
 
+local choose = require "parlua.choose"
 local core = require "parlua.core"
 
 local op = core.methods
@@ -100,15 +101,6 @@ local function as_integer(x)
     return x:astype "i64"
   end
   return core.functions.array(x, nil, "cpu"):astype("i64"):item()
-end
-
---- par.where, for Lua values too.
----@return any
-local function choose(condition, a, b)
-  if type(condition) == "boolean" then
-    return condition and a or b
-  end
-  return op.where(condition, a, b)
 end
 
 function derived.lround(a)

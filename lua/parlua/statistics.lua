@@ -1,11 +1,11 @@
 -- Medians, quantiles and distinct values.
+local choose = require "parlua.choose"
 local core = require "parlua.core"
 local native = core.open_selection()
 
 local op, make = core.methods, core.functions
 local statistics = {}
 
-local NO_OPTIONS = {}
 local ALL_BUT_FIRST, ALL_BUT_LAST = { { 2, -1 } }, { { 1, -2 } }
 local NAN = math.abs(0 / 0) -- whose sign is clear, so that it prints as "nan"
 
@@ -20,82 +20,23 @@ local function check_array(a, name)
   end
 end
 
----Checks options that are one switch, and gives it.
----@param options table?
----@param name string
----@return boolean
-local function check_switch(options, name)
-  core.check_options(options, name)
-  local value = (options or NO_OPTIONS)[name]
-  if value ~= nil and type(value) ~= "boolean" then
-    core.expected(value, name, "true or false")
-  end
-  return value == true
-end
-
----@param key any
----@param list table
----@param name string
-local function check_list_key(key, list, name)
-  if math.type(key) ~= "integer" or key < 1 or key > 1 and list[key - 1] == nil then
-    core.raise(
-      ("%s: expected a list, got a table with the key %s"):format(name, core.describe(key))
-    )
-  end
-end
-
----The set of the axes that are named, counted from 1.
----@param axes any
----@param ndim integer
----@return table<integer, boolean>
-local function check_axes(axes, ndim)
-  local named = {}
-  axes = type(axes) == "table" and axes or { axes }
-  for key, given in pairs(axes) do
-    check_list_key(key, axes, "axes")
-    local axis = type(given) == "number" and math.tointeger(given)
-    if not axis then
-      core.expected(given, "axis", "a whole number")
-    elseif axis == 0 or axis > ndim or axis < -ndim then
-      core.raise(("axis %d is out of range: the array has %d, counted from 1"):format(axis, ndim))
-    end
-    ---@cast axis integer
-    axis = axis < 0 and axis + ndim + 1 or axis
-    if named[axis] then
-      core.raise(("axes: axis %d is named twice"):format(axis))
-    end
-    named[axis] = true
-  end
-  return named
-end
-
 ---Gives a row for each result of a reduction, and the results' shape.
 ---@param a parlua.Array
----@param axes any
+---@param axes integer a bit for each, from the lowest
 ---@param keeps_dims boolean
 ---@return parlua.Array rows
 ---@return integer[] shape
 local function as_rows(a, axes, keeps_dims)
-  local named = axes ~= nil and check_axes(axes, a.ndim)
   local order, shape, kept, rows, length = {}, {}, 0, 1, 1
   for axis, extent in ipairs(a.shape) do
-    if not named or named[axis] then
+    if axes >> axis - 1 & 1 == 1 then
       length, order[axis], shape[#shape + 1] = length * extent, axis, keeps_dims and 1 or nil
     else
       rows, kept, shape[#shape + 1] = rows * extent, kept + 1, extent
       table.insert(order, kept, axis)
     end
   end
-  return (named and a:transpose(order) or a):reshape { rows, length }, shape
-end
-
----par.where, for Lua values too.
----@return any
-local function choose(condition, a, b)
-  if type(condition) == "boolean" then
-    return condition and a or b
-  end
-  return op.where(condition, a, b)
+  return (kept > 0 and a:transpose(order) or a):reshape { rows, length }, shape
 end
 
 ---The quantile of so many sorted elements, which are numbers, or arrays with one for each row.
@@ -199,23 +140,19 @@ function statistics.quantile(a, q, axes, options)
   q = core.is_array(q) and q:totable() or q
   local is_list = type(q) == "table" and (#q > 0 or next(q) == nil)
   if is_list then
-    for key, fraction in pairs(q) do
-      check_list_key(key, q, "quantile")
-      check_fraction(fraction)
+    for i = 1, native.check_list(q, "quantile") do
+      check_fraction(q[i])
     end
   else
     check_fraction(q)
   end
-  if type(axes) == "table" and #axes == 0 and options == nil then
-    axes, options = nil, axes
-  end
-  local keeps_dims = check_switch(options, "keepdims")
+  local gives_array, named, keeps_dims = native.check_reduction(a, axes, options)
   local dtype = a.dtype == "f32" and "f32" or "f64"
-  if axes == nil and not keeps_dims and not (is_list and native.is_recording()) then
+  if not gives_array and not (is_list and native.is_recording()) then
     local values = of_whole(a, is_list and q or { q })
     return is_list and make.array(values, dtype, a.device) or values[1]
   end
-  local rows, shape = as_rows(a, axes, keeps_dims)
+  local rows, shape = as_rows(a, named, keeps_dims)
   local sorted = rows:sort()
   if not is_list then
     return of_each_row(sorted, q, dtype):eval():reshape(shape)
@@ -242,7 +179,7 @@ end
 ---@return parlua.Array? counts
 function statistics.unique(a, options)
   check_array(a, "unique")
-  local wants_counts, size = check_switch(options, "counts"), a.size
+  local wants_counts, size = native.check_switch(options, "counts"), a.size
   local sorted = (a.ndim == 1 and a or a:reshape { size }):sort()
   local is_first = native.mark_firsts(sorted)
   local values = sorted[is_first]
