@@ -8,8 +8,10 @@
 static thread_local int locked_pools;
 
 static void prepare() {
+#ifndef KMP_VERSION_MAJOR // LLVM's sees to this itself
   // GCC's OpenMP would wait in the child for threads that are gone. Both sides start new ones.
   if (omp_get_level() == 0) omp_pause_resource(omp_pause_soft, omp_initial_device);
+#endif
   pl_cache_lock();
   pl_device *device;
   for (locked_pools = 0; (device = pl_device_at(locked_pools)); locked_pools++)
