@@ -245,7 +245,7 @@ static pl_status compile_once(const pl_source *source, const pl_names *kernels,
 }
 
 static pl_status find_device_text(pl_source *source) {
-  char *text;
+  char *text = nullptr;
   PL_TRY(pl_expand_includes(source, &text));
   pl_status status = pl_blank_host_code(source, text);
   if (status == PL_OK)
