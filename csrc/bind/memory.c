@@ -113,13 +113,12 @@ void pl_shed_readers(lua_State *L, const pl_array *array) {
     return;
   context->shed.buffer = array->storage->buffer;
   context->shed.expressions = context->expressions;
+  // A loop's last expression is young, so a step may free it while its buffer is in the cache.
+  int64_t bytes = pl_array_bytes(array), cost = collection_cost(L, array->device);
+  if (bytes >= cost / (array->device->addressable ? 32 : 8)) lua_gc(L, LUA_GCSTEP, 0);
+  if (!array->storage || !array->storage->buffer->readers) return;
   // A graph would repeat the copy at every launch.
-  if (pl_array_bytes(array) >= collection_cost(L, array->device) ||
-      (pl_is_recording() && lua_gc(L, LUA_GCCOUNT) < SMALL_HEAP))
-    collect_fully(L);
-  else if (pl_array_bytes(array) >= collection_cost(L, array->device) / 8)
-    lua_gc(L, LUA_GCSTEP,
-           0); // a loop's last expression is young, and its buffer still in the cache
+  if (bytes >= cost || (pl_is_recording() && lua_gc(L, LUA_GCCOUNT) < SMALL_HEAP)) collect_fully(L);
 }
 
 void pl_reclaim(lua_State *L) {
