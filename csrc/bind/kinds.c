@@ -4,6 +4,8 @@
 
 #include "array/rows.h"
 
+#include <stdckdint.h>
+
 static bool push_handler(lua_State *L, int index) {
   int type = lua_type(L, index);
   if (type != LUA_TTABLE && (type != LUA_TUSERDATA || pl_to_handle(L, index))) return false;
@@ -125,16 +127,60 @@ static int kinds_is_elementwise(lua_State *L) {
   return 1;
 }
 
+// (array) gives its shape, type and device.
+static int kinds_describe(lua_State *L) {
+  const pl_array *array = pl_check_array(L, 1, "describe");
+  const pl_shape *shape = &array->layout.shape;
+  lua_createtable(L, shape->ndim, 0);
+  for (int axis = 0; axis < shape->ndim; axis++) {
+    lua_pushinteger(L, shape->extent[axis]);
+    lua_rawseti(L, -2, axis + 1);
+  }
+  lua_pushstring(L, pl_dtype_name(array->dtype));
+  lua_pushstring(L, array->device->name);
+  return 3;
+}
+
+static void check_rows(lua_State *L, const pl_array *array, lua_Integer first, lua_Integer last) {
+  const pl_shape *shape = &array->layout.shape;
+  if (shape->ndim == 0 || first < 1 || last < first - 1 || last > shape->extent[0])
+    pl_error(L, "rows %lld to %lld are out of range", first, last);
+}
+
 // (array, first, last) gives those rows, for reading, without computing the others.
 static int kinds_rows(lua_State *L) {
   pl_array *array = pl_check_array(L, 1, "rows");
   lua_Integer first = pl_check_integer(L, 2, "first"), last = pl_check_integer(L, 3, "last");
-  const pl_shape *shape = &array->layout.shape;
-  if (shape->ndim == 0 || first < 1 || last < first - 1 || last > shape->extent[0])
-    pl_error(L, "rows %lld to %lld are out of range", first, last);
+  check_rows(L, array, first, last);
   pl_array *out = pl_push_array(L);
   PL_CALL(L, array->device, pl_array_rows(out, array, first - 1, last - first + 1));
   return 1;
+}
+
+static pl_status assign_rows(pl_array *target, pl_array *source, int64_t first) {
+  int64_t count = target->layout.shape.extent[0];
+  if (count == source->layout.shape.extent[0]) return pl_array_assign(target, source);
+  pl_array rows = {};
+  pl_status status = pl_array_rows(&rows, source, first, count);
+  if (status == PL_OK) status = pl_array_assign(target, &rows);
+  pl_array_release(&rows);
+  return status;
+}
+
+// (target, first, last, source, offset) assigns to each of those rows the source's that is `offset`
+// before it. It makes no handles, which would cost more than a row's copy.
+static int kinds_put_rows(lua_State *L) {
+  pl_array *target = pl_check_array(L, 1, "target"), *source = pl_check_array(L, 4, "source");
+  lua_Integer first = pl_check_integer(L, 2, "first"), last = pl_check_integer(L, 3, "last"), from;
+  check_rows(L, target, first, last);
+  if (ckd_sub(&from, first, pl_check_integer(L, 5, "offset")) || from > PL_MAX_ELEMENTS) from = 0;
+  check_rows(L, source, from, from + (last - first));
+  PL_CALL(L, target->device, pl_array_eval(target));
+  pl_array place = *target;
+  pl_layout_slice(&place.layout, 0, first - 1, last - first + 1, 1);
+  pl_shed_readers(L, &place);
+  PL_CALL(L, target->device, assign_rows(&place, source, from - 1));
+  return 0;
 }
 
 int pl_push_survey(lua_State *L, pl_compiled *compiled, pl_device *device) {
@@ -170,7 +216,9 @@ int pl_open_kinds(lua_State *L) {
   static const luaL_Reg functions[] = {{"offer", kinds_offer},
                                        {"new_object", kinds_new_object},
                                        {"is_elementwise", kinds_is_elementwise},
+                                       {"describe", kinds_describe},
                                        {"rows", kinds_rows},
+                                       {"put_rows", kinds_put_rows},
                                        {"survey_map", pl_survey_map},
                                        {"survey_stencil", pl_survey_stencil},
                                        {}};

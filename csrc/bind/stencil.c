@@ -75,7 +75,9 @@ static int stencil(lua_State *L, bool surveys) {
   pl_compile(L, &request, (const char *const[]){nullptr}, &compiled);
   const pl_translation *translation = compiled.translation;
   pl_check(L, pl_stencil_shape(given.array, given.count, request.dims, translation->mixes, &shape));
-  if (surveys) return pl_push_survey(L, &compiled, given.array[0]->device);
+  // A survey that finds the function plain goes on to give its results too.
+  int findings = surveys ? pl_push_survey(L, &compiled, given.array[0]->device) : 0;
+  if (surveys && findings != 2) return findings;
   if (translation->has_effects) return run_with_effects(L, options, translation, &shape);
   int count = translation->mixes ? 1 : translation->results;
   pl_device *device = given.array[0]->device;
@@ -89,7 +91,7 @@ static int stencil(lua_State *L, bool surveys) {
     pl_check(L, pl_array_stencil(results[i], &compiled.bound, outlet, given.array, given.count));
   }
   for (int i = 0; i < count; i++) pl_note_expression(L, pl_context_of(L), i - count, results[i]);
-  return count;
+  return findings + count;
 }
 
 static int run_stencil(lua_State *L) { return stencil(L, false); }

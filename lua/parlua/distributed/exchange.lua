@@ -90,7 +90,8 @@ end
 ---@param outgoing parlua.Array[]
 function exchange.run(team, plan, incoming, outgoing)
   local comm = team.own
-  for i, step in ipairs(plan.steps) do
+  for i = 1, #plan.steps do
+    local step = plan.steps[i]
     local give, get = step.give, plan.gets[step.get]
     if give and get then
       comm:sendrecv_into(outgoing[i], give.rank, incoming[step.get], get.rank)

@@ -27,6 +27,7 @@ local blank, kinds = core.open_levels().blank, core.open_kinds()
 ---@field is_borrowed boolean? its pieces are other arrays', and must not be written
 ---@field is_closed boolean?
 ---@field model parlua.Array?
+---@field hash integer? see Team.hash_of
 local Part = {}
 Part.__index = Part
 
@@ -40,14 +41,14 @@ Part.objects = {}
 ---@return parlua.Part
 function Part.new(team, split, block, pieces)
   local sample = block or pieces and pieces[1].array --[[@as parlua.Array]]
-  local shape = sample.shape
+  local shape, dtype, device = kinds.describe(sample)
   shape[1] = split.rows
   return setmetatable({
     team = team,
     split = split,
     shape = shape,
-    dtype = sample.dtype,
-    device = sample.device,
+    dtype = dtype,
+    device = device,
     count = split.last[team.rank] - split.first[team.rank] + 1,
     block = block,
     pieces = pieces,
@@ -93,6 +94,19 @@ end
 ---@return parlua.Part
 function Part.check(name, value)
   return Part.of(value) or Part.refuse(name) --[[@as parlua.Part]]
+end
+
+---Whether the two have one shape and one split.
+---@param other parlua.Part
+---@return boolean
+function Part:is_laid_like(other)
+  local shape, its = self.shape, other.shape
+  for axis = 2, #shape do
+    if shape[axis] ~= its[axis] then
+      return false
+    end
+  end
+  return #shape == #its and self.split.hash == other.split.hash
 end
 
 ---An ordinary array of the whole shape that takes no memory. It checks arguments as one rank would.
@@ -175,7 +189,7 @@ end
 function Part:write_edges(block, body)
   for _, piece in ipairs(self.pieces) do
     if piece ~= body then
-      block[{ { piece.first, piece.last } }] = Part.cut(piece, piece.first, piece.last)
+      kinds.put_rows(block, piece.first, piece.last, piece.array, piece.offset)
     end
   end
 end

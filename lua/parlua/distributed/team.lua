@@ -47,9 +47,13 @@ Team.hashes = hashes
 ---@param part parlua.Part
 ---@return integer
 function Team.hash_of(part)
-  local hash = mix(hashes[part.dtype], part.split.hash)
-  for i = 2, #part.shape do
-    hash = mix(hash, part.shape[i])
+  local hash = part.hash
+  if not hash then
+    hash = mix(hashes[part.dtype], part.split.hash)
+    for i = 2, #part.shape do
+      hash = mix(hash, part.shape[i])
+    end
+    part.hash = hash
   end
   return hash
 end

@@ -5,6 +5,7 @@ local core = require "parlua.core"
 local elementwise = require "parlua.distributed.elementwise"
 local exchange = require "parlua.distributed.exchange"
 local par = require "parlua"
+local kinds = core.open_kinds()
 
 local views = {}
 
@@ -154,7 +155,10 @@ local function assigned(target, value)
   if type(value) == "table" then
     value = par.zeros(par.array(value, nil, "cpu").shape, target.dtype, target.device):assign(value)
   end
-  if Part.of(value) or core.is_array(value) then
+  local part = Part.of(value)
+  if part and part.team == target.team and part:is_laid_like(target) then
+    return part
+  elseif part or core.is_array(value) then
     local shape = value.shape
     while #shape > #target.shape and shape[1] == 1 do
       table.remove(shape, 1)
@@ -165,7 +169,6 @@ local function assigned(target, value)
       local text = "cannot assign shape %s to shape %s: it does not broadcast"
       core.raise(text:format(elementwise.format(given), elementwise.format(own)))
     elseif #given > #own then
-      local part = Part.of(value)
       value = (part and exchange.gather("assign", part) or value):reshape(shape)
     end
   end
@@ -184,7 +187,7 @@ function views.assign(target, value)
   -- The body comes first: only it can be a view of the target, or write beyond its own rows.
   local body, spans = part:body()
   local first, last = spans and 1 or body.first, spans and part.count or body.last
-  block[{ { first, last } }] = Part.cut(body, first, last)
+  kinds.put_rows(block, first, last, body.array, body.offset)
   part:write_edges(block, body)
 end
 

@@ -5,45 +5,12 @@ local Part = require "parlua.distributed.part"
 local core = require "parlua.core"
 local elementwise = require "parlua.distributed.elementwise"
 local exchange = require "parlua.distributed.exchange"
+local halos = require "parlua.distributed.halos"
 local mix = require("parlua.distributed.team").mix
 local par = require "parlua"
 local kinds = core.open_kinds()
 
 local windows = {}
-
--- A block of fewer rows than so many reaches is cheaper to copy than to patch.
-local SHORT <const> = 16
-
----The rows above a rank's block are ranges 1 and 2, and those below it 3 and 4. Other borders need
----only rows that lie within reach anyway, so the ordinary function sees to them.
----@param split parlua.Split
----@param rank integer
----@param reach integer
----@param wraps boolean
----@return integer[][]
-local function halo_ranges(split, rank, reach, wraps)
-  local first, last, rows = split.first[rank], split.last[rank], split.rows
-  if first > last or last - first + 1 == rows then
-    return {}
-  end
-  wraps = wraps and reach < rows -- a longer reach takes in all rows as they are
-  return {
-    { rows + first - reach, wraps and rows or 0 },
-    { math.max(first - reach, 1), first - 1 },
-    { last + 1, math.min(last + reach, rows) },
-    { 1, wraps and last + reach - rows or 0 },
-  }
-end
-
----@param part parlua.Part
----@param reach integer
----@param wraps boolean
----@return parlua.Plan
-local function plan_halos(part, reach, wraps)
-  return exchange.plan(part.team, part.split, function(rank)
-    return halo_ranges(part.split, rank, reach, wraps)
-  end)
-end
 
 ---@class parlua.WindowCall
 ---@field fn function
@@ -51,11 +18,28 @@ end
 ---@field inputs table<integer, parlua.Part> by their places there
 ---@field ordinary table<integer, parlua.Array> the inputs that every rank has whole
 ---@field one parlua.Part
----@field reach integer
----@field plan parlua.Plan
----@field halos table<integer, parlua.Array[]> for each input, and each of the plan's `gets`
----@field above integer how many rows of halo there are
----@field below integer
+---@field plan parlua.HaloPlan|false
+---@field halos table<integer, parlua.Strip> for each input; they have arrays if the plan is patched
+---@field bodies parlua.Array[]|false the results for the block alone, if they are at hand
+
+---@param fn function
+---@param values table
+---@param inputs table<integer, parlua.Part>
+---@param ordinary table<integer, parlua.Array>
+---@param one parlua.Part
+---@return parlua.WindowCall
+local function new_call(fn, values, inputs, ordinary, one)
+  return {
+    fn = fn,
+    values = values,
+    inputs = inputs,
+    ordinary = ordinary,
+    one = one,
+    plan = false,
+    halos = {},
+    bodies = false,
+  }
+end
 
 ---Agrees with the other ranks, and gets the halos.
 ---@param name string
@@ -63,59 +47,46 @@ end
 ---@param survey fun(): integer, string?, boolean? gives the reach, the border and a wish
 ---@return boolean is_wished
 local function fetch_halos(name, call, survey)
-  local one, outgoing = call.one, {}
+  local one, values, inputs, ordinary = call.one, call.values, call.inputs, call.ordinary
   local is_wished = one.team:agree(name, one, function()
-    for i, part in pairs(call.inputs) do
-      call.values[i] = part:settle()
+    for i = 1, values.n do
+      values[i] = inputs[i] and inputs[i]:settle() or values[i]
     end
     local reach, border, wishes = survey()
-    local wraps = border == "wrap"
-    local plan =
-      one.split:recall((wraps and "wrap " or "halo ") .. reach, plan_halos, one, reach, wraps)
-    local detail = 2 * reach + (wraps and 1 or 0)
-    call.reach, call.plan, call.halos = reach, plan, {}
-    for i = 1, call.values.n do
-      local part = call.inputs[i]
-      if call.ordinary[i] then
-        call.halos[i] = {}
-        for k, move in ipairs(plan.gets) do
-          local before = one.split.first[move.rank] - 1
-          call.halos[i][k] = kinds.rows(call.ordinary[i], before + move.first, before + move.last)
-        end
-      elseif part then
-        call.halos[i], outgoing[i] = exchange.prepare(part, plan)
-        detail = mix(detail, one.team.hash_of(part))
+    local plan = halos.plan(one, reach, border == "wrap")
+    local detail = 2 * reach + (border == "wrap" and 1 or 0)
+    call.plan = plan
+    for i = 1, values.n do
+      local part = inputs[i]
+      if part and plan.is_patched then
+        call.halos[i] = halos.fill_strip(part, plan, i, ordinary[i])
+      elseif part and (plan.gets[1] or plan.steps[1]) then
+        call.halos[i] = halos.apart(part, plan, ordinary[i])
       end
+      detail = part and not ordinary[i] and mix(detail, one.team.hash_of(part)) or detail
     end
     return detail, wishes
   end)
-  for i = 1, call.values.n do
-    if outgoing[i] then
-      exchange.run(one.team, call.plan, call.halos[i], outgoing[i])
+  for i = 1, values.n do
+    local halo = not ordinary[i] and call.halos[i]
+    if halo then
+      exchange.run(one.team, call.plan, halo.incoming, halo.outgoing)
     end
-  end
-  call.above, call.below = 0, 0
-  for _, move in ipairs(call.plan.gets) do
-    local side = move.range <= 2 and "above" or "below"
-    call[side] = call[side] + move.last - move.first + 1
   end
   return is_wished
 end
 
----Replaces each input by some of its block's rows, between its halos.
+---Replaces each input by a copy of its block, between its halos.
 ---@param call parlua.WindowCall
----@param top integer how many of the first rows
----@param bottom integer and of the last
-local function surround(call, top, bottom)
-  local count, gets = call.one.count, call.plan.gets
+local function surround(call)
+  local gets, place = call.plan.gets, 1
+  while gets[place] and gets[place].range <= 2 do
+    place = place + 1
+  end
   for i, part in pairs(call.inputs) do
-    local list, halos, k = {}, call.halos[i], 1
-    while gets[k] and gets[k].range <= 2 do
-      list[k], k = halos[k], k + 1
-    end
-    list[#list + 1] = top > 0 and part:rows(1, top) or nil
-    list[#list + 1] = bottom > 0 and part:rows(count - bottom + 1, count) or nil
-    call.values[i] = par.concat(table.move(halos, k, #halos, #list + 1, list))
+    local list = table.move(call.halos[i].incoming, 1, #gets, 1, {})
+    table.insert(list, place, part.block)
+    call.values[i] = par.concat(list)
   end
 end
 
@@ -126,46 +97,47 @@ local function run(call)
 end
 
 ---@param call parlua.WindowCall
----@param results parlua.Array[] for the block and its halos
+---@param results parlua.Array[] for the block and its halos; they are replaced
 ---@return parlua.Distributed ...
 local function without_halos(call, results)
-  local one, objects = call.one, {}
-  for k, array in ipairs(results) do
-    objects[k] = one.count == #array and one:alike(array)
-      or one:alike(nil, { { array = array, offset = -call.above, first = 1, last = one.count } })
+  local one, plan = call.one, call.plan
+  for k = 1, #results do
+    local array = results[k]
+    results[k] = not plan.gets[1] and one:alike(array)
+      or one:alike(nil, { { array = array, offset = -plan.above, first = 1, last = one.count } })
   end
-  return table.unpack(objects)
+  return table.unpack(results)
 end
 
 ---@param call parlua.WindowCall whose function cannot fail
----@param bodies parlua.Array[]? its results for the block alone, if they are at hand
 ---@return parlua.Distributed ...
-local function apply(call, bodies)
-  local count, reach = call.one.count, call.reach
-  if not call.plan.gets[1] then
-    return without_halos(call, bodies or run(call))
-  elseif count < SHORT * reach then
-    surround(call, count, 0)
+local function apply(call)
+  local one, plan, bodies = call.one, call.plan, call.bodies
+  ---@cast plan parlua.HaloPlan
+  ---@cast bodies parlua.Array[]
+  if not plan.gets[1] then
+    return without_halos(call, bodies)
+  elseif not plan.is_patched then
+    surround(call)
     return without_halos(call, run(call))
   end
-  bodies = bodies or run(call)
-  local top, bottom = call.above > 0 and reach or 0, call.below > 0 and reach or 0
-  surround(call, 2 * top, 2 * bottom)
-  local objects = {}
-  for k, edges in ipairs(run(call)) do
-    local pieces = { { array = bodies[k], offset = 0, first = top + 1, last = count - bottom } }
-    if top > 0 then
-      local array = kinds.rows(edges, call.above + 1, call.above + top)
-      table.insert(pieces, 1, { array = array, offset = 0, first = 1, last = top })
-    end
-    if bottom > 0 then
-      local last, offset = #edges - call.below, count - bottom
-      local array = kinds.rows(edges, last - bottom + 1, last)
-      table.insert(pieces, { array = array, offset = offset, first = offset + 1, last = count })
-    end
-    objects[k] = call.one:alike(nil, pieces)
+  for i = 1, call.values.n do
+    call.values[i] = call.halos[i] and call.halos[i].array or call.values[i]
   end
-  return table.unpack(objects)
+  local results, top, last = run(call), plan.top, one.count - plan.bottom
+  for k = 1, #results do
+    local edges = results[k]:eval() -- so that the strip is free for the next step
+    local body = { array = bodies[k], offset = 0, first = top + 1, last = last }
+    local head = top > 0 and { array = edges, offset = -plan.above, first = 1, last = top }
+    local pieces = head and { head, body, nil } or { body, nil }
+    if last < one.count then
+      local offset = -halos.bottom_offset(one, plan)
+      pieces[head and 3 or 2] =
+        { array = edges, offset = offset, first = last + 1, last = one.count }
+    end
+    results[k] = one:alike(nil, pieces)
+  end
+  return table.unpack(results)
 end
 
 -- ---- par.stencil
@@ -224,10 +196,10 @@ local function run_guarded(call, traits)
   local one, values = call.one, call.values
   if call.plan.gets[1] then
     traits = select(3, kinds.survey_stencil(untyped(values)))
-    surround(call, one.count, 0)
-    local rows = call.above + one.count + call.below
+    surround(call)
+    local rows = call.plan.above + one.count + call.plan.below
     local mask = par.zeros({ rows, table.unpack({ 1, 1 }, 1, traits.dims - 1) }, "bool", one.device)
-    mask[{ { call.above + 1, call.above + one.count } }] = true
+    mask[{ { call.plan.above + 1, call.plan.above + one.count } }] = true
     mask = mask:broadcast { rows, table.unpack(one.shape, 2, traits.dims) }
     values = table.pack(guarded(values[1], traits), mask, table.unpack(values, 2, values.n))
   end
@@ -250,32 +222,35 @@ end
 ---@return parlua.Distributed ...
 function windows.stencil(name, fn, ...)
   local values, inputs, ordinary = table.pack(...), {}, {}
-  local leader, options
-  for i = values.n, 1, -1 do
-    leader = Part.of(values[i]) and values[i] or leader
-    options = options or type(values[i]) == "table" and values[i] or nil
+  local one, options, traits
+  for i = 1, values.n do
+    inputs[i] = Part.of(values[i])
+    one, options = one or inputs[i], type(values[i]) == "table" and values[i] or options
   end
-  local one = Part.check(name, leader)
+  one, inputs[1] = one or Part.refuse(name), nil
+  ---@cast one parlua.Part
   for i = 2, values.n do
-    local part = Part.of(values[i])
+    local part = inputs[i]
     ordinary[i] = not part and core.is_array(values[i]) and values[i] or nil
     local shape = part and part.shape or ordinary[i] and values[i].shape
     if shape and shape[1] ~= one.shape[1] then
       local text = "stencil: expected inputs of one size, got the shapes %s and %s"
       core.raise(text:format(elementwise.format(one.shape), elementwise.format(shape)))
+    elseif shape and part ~= one then
+      inputs[i] = elementwise.operand(name, values[i], one.team, one.split, #shape)
     end
-    inputs[i] = shape and elementwise.operand(name, values[i], one.team, one.split, #shape) or nil
   end
 
-  local call = { fn = fn, values = values, inputs = inputs, ordinary = ordinary, one = one }
-  local traits
-  local may_fail = fetch_halos(name, call, function()
-    local reach, is_plain
-    reach, is_plain, traits = kinds.survey_stencil(table.unpack(values, 1, values.n))
+  local call = new_call(fn, values, inputs, ordinary, one)
+  local function take_findings(reach, is_plain, ...)
     if not reach then
       elementwise.refuse_writes(name)
     end
+    call.bodies, traits = is_plain and { ... }, not is_plain and (...) or nil
     return reach, options and options.border, not is_plain
+  end
+  local may_fail = fetch_halos(name, call, function()
+    return take_findings(kinds.survey_stencil(table.unpack(values, 1, values.n)))
   end)
   if not may_fail then
     return apply(call)
@@ -332,14 +307,13 @@ windows.reaches = {
 ---@return parlua.Distributed
 function windows.filter(name, fn, image, ...)
   local one, values = Part.check(name, image), table.pack(image, ...)
-  local call = { fn = fn, values = values, inputs = { one }, ordinary = {}, one = one }
-  local bodies
+  local call = new_call(fn, values, { one }, {}, one)
   fetch_halos(name, call, function()
-    bodies = run(call) -- which checks the arguments
+    call.bodies = run(call) -- which checks the arguments
     local reach, options = windows.reaches[name](table.unpack(values, 2, values.n))
     return math.floor(reach), options and options.border
   end)
-  return (apply(call, bodies))
+  return (apply(call))
 end
 
 return windows
