@@ -1,5 +1,6 @@
 // parlua.mpi_core. Loading it starts nothing.
 #include "mpi/arguments.h"
+#include "mpi/caller.h"
 #include "mpi/request.h"
 
 #include <pthread.h>
@@ -45,6 +46,7 @@ static int wtime(lua_State *L) {
 // Gives `mpi`, which is par.mpi, and the communicators' `methods`.
 __attribute__((visibility("default"))) int luaopen_parlua_mpi_core(lua_State *L) {
   static const luaL_Reg starters[] = {{"processor_name", processor_name}, {"wtime", wtime}, {}};
+  pl_study_calls(L);
   lua_newtable(L);
   pl_open_comms(L);
   lua_setfield(L, -2, "methods");

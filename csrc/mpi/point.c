@@ -1,6 +1,7 @@
 // The methods that carry a message between two ranks. A blocking call makes no request where it can
 // avoid that, since one would cost as much as a small message.
 #include "mpi/arguments.h"
+#include "mpi/caller.h"
 #include "mpi/transfer.h"
 
 #include <limits.h>
@@ -209,7 +210,8 @@ static int receive_directly(lua_State *L, incoming *in, const outgoing *out) {
   MPI_Request flight = out ? take_off(L, out) : MPI_REQUEST_NULL;
   // The status is made before the message comes, while there is nothing else to do.
   int64_t count = in->how & BARE ? pl_count_elements(in->array.ndim, in->array.shape) : 1;
-  pl_push_status(L, in->wanted, count);
+  bool has_status = pl_is_result_kept(L, in->how & BARE ? 1 : 2);
+  if (has_status) pl_push_status(L, in->wanted, count);
   bool has_landed = false;
   int code = land(in, &has_landed);
   // The other rank may not take our message until we have taken all of its own.
@@ -219,13 +221,15 @@ static int receive_directly(lua_State *L, incoming *in, const outgoing *out) {
   pl_mpi_check(L, code);
   if (!has_landed) return finish_receive(L, in);
 
-  correct_field(L, "source", in->wanted.source, in->landing.from.source);
-  correct_field(L, "tag", in->wanted.tag, in->landing.from.tag);
-  if (in->how & BARE) return 1;
-  correct_field(L, "count", count, in->header.count);
+  if (has_status) {
+    correct_field(L, "source", in->wanted.source, in->landing.from.source);
+    correct_field(L, "tag", in->wanted.tag, in->landing.from.tag);
+    correct_field(L, "count", count, in->how & BARE ? count : in->header.count);
+  }
+  if (in->how & BARE) return has_status;
   pl_push_message(L, &(pl_message){in->landing.data, .size = (int)in->landing.bytes});
-  lua_insert(L, -2);
-  return 2;
+  if (has_status) lua_insert(L, -2);
+  return 1 + has_status;
 }
 
 static void read_incoming(lua_State *L, incoming *in, const char *name, int how, int source_index,
