@@ -148,6 +148,36 @@ describe("par.mpi", function()
     end)
   end)
 
+  describe("ranks in different collectives", function()
+    local function meet(script)
+      script = 'local world = par.mpi.world; local d = world:zeros(6, "f64", "cpu")\n' .. script
+      return support.run(script, { prefix = mpirun(3, "--mca mpi_yield_when_idle 1") })
+    end
+
+    for _, call in ipairs { "print(d:sum())", "world:bcast(1)" } do
+      it(("end the job, with %s and a barrier"):format(call), function()
+        local output, code = meet(("if world.rank == 0 then %s end world:barrier()"):format(call))
+        assert.equal(1, code, output)
+        assert.matches(
+          ":2: this would wait for ever: rank %d waits for this one in another",
+          output
+        )
+      end)
+    end
+
+    it("go on, if they only wait for a slow one", function()
+      local output, code = meet [[
+        local pair = world:split(world.rank == 0 and 0 or 1)
+        for _ = 1, 2 do
+          if world.rank == 2 then os.execute "sleep 0.8" end
+          pair:barrier()
+          world:allreduce(1, "sum")
+        end
+      ]]
+      assert.equal(0, code, output)
+    end)
+  end)
+
   it("delivers what a rank has sent before it ends", function()
     local script = [[
       local world = par.mpi.world

@@ -162,7 +162,7 @@ pl_proposal pl_agree_now(lua_State *L, pl_comm *comm, const pl_intent *intent, p
                         .intent = *intent,
                         .own = own};
   self.request.flights = self.request.few_flights;
-  pl_request_run(L, &self.request);
+  pl_request_run(L, &self.request, PL_MEETS_TO_AGREE);
   pl_check_outcome(L, &self.request);
   return self.all;
 }
@@ -251,7 +251,7 @@ pl_collective *pl_collective_start(lua_State *L, const pl_collective_kind *kind,
   if (lua_pcall(L, PL_HANDLE + 1, 0, 0) != LUA_OK) refuse(L, self);
   self->turn = comm->collectives_begun++;
   if (blocks)
-    pl_request_run(L, &self->request);
+    pl_request_run(L, &self->request, self->is_checked ? PL_MEETS_TO_AGREE : PL_NO_MEETING);
   else
     pl_request_start(&self->request);
   return self;

@@ -100,8 +100,8 @@ pl_proposal pl_agree_now(lua_State *L, pl_comm *comm, const pl_intent *intent, p
 pl_progress pl_collective_step(pl_request *request);
 // These come before and after a collective call of MPI's that is not a step. Nothing between them
 // may raise.
-static inline void pl_begin_turn(lua_State *L, pl_comm *comm) {
-  pl_begin_blocking(L, comm);
+static inline void pl_begin_turn(lua_State *L, pl_comm *comm, pl_meeting meeting) {
+  pl_begin_blocking(L, comm, meeting);
   for (unsigned turn = comm->collectives_begun++; comm->collectives_ended != turn;) pl_advance();
 }
 static inline void pl_end_turn(pl_comm *comm) {

@@ -14,7 +14,7 @@ static constexpr double MOST_PAUSE = 10;
 static constexpr double GRACE = 2;
 
 typedef struct {
-  char *farewell; // " id=count" for each communicator, with the collectives begun on it
+  char *farewell; // see post_counts
   double seen_at; // in `polled`
 } leaver;
 
@@ -95,16 +95,21 @@ static void await_other_leavers() {
   post("closed", 0, "yes");
 }
 
-// Where there are too many communicators, the oldest are named.
-void pl_say_farewell() {
+// Posts `head`, and then " id=count" for each communicator, with the collectives begun on it. Where
+// there are too many, the oldest are named.
+static void post_counts(const char *topic, const char *head) {
   enum { ENTRY = 32 };
-  if (!*job) return;
-  char farewell[MPI_MAX_PORT_NAME] = "counts";
-  char *at = strchr(farewell, '\0');
-  for (const pl_comm *comm = pl_oldest_comm; comm && at + ENTRY < farewell + sizeof farewell;
+  char text[MPI_MAX_PORT_NAME];
+  char *at = stpcpy(text, head);
+  for (const pl_comm *comm = pl_oldest_comm; comm && at + ENTRY < text + sizeof text;
        comm = comm->next)
     if (comm->size > 1) at += sprintf(at, " %" PRIx64 "=%u", comm->id, comm->collectives_begun);
-  post("left", own_rank, farewell);
+  post(topic, own_rank, text);
+}
+
+void pl_say_farewell() {
+  if (!*job) return;
+  post_counts("left", "counts");
   await_other_leavers();
 }
 
@@ -122,15 +127,19 @@ bool pl_is_time_to_look(pl_vigil *vigil) {
   return !is_first;
 }
 
-static int in_world(const pl_comm *comm, int rank) {
-  MPI_Group group, world;
+static int translate(int rank, MPI_Comm from, MPI_Comm to) {
+  MPI_Group old, new;
   int found;
-  MPI_Comm_group(comm->handle, &group);
-  MPI_Comm_group(MPI_COMM_WORLD, &world);
-  MPI_Group_translate_ranks(group, 1, &rank, world, &found);
-  MPI_Group_free(&group);
-  MPI_Group_free(&world);
+  MPI_Comm_group(from, &old);
+  MPI_Comm_group(to, &new);
+  MPI_Group_translate_ranks(old, 1, &rank, new, &found);
+  MPI_Group_free(&old);
+  MPI_Group_free(&new);
   return found;
+}
+
+static int in_world(const pl_comm *comm, int rank) {
+  return translate(rank, comm->handle, MPI_COMM_WORLD);
 }
 
 static const leaver *find_leaver(const pl_comm *comm, int rank) {
@@ -153,41 +162,92 @@ static bool are_gone(const pl_comm *comm, int first, int last) {
   return polled - latest >= GRACE;
 }
 
-// A rank may well leave while the others finish a collective, so its count decides.
-static bool has_skipped_collective(const pl_comm *comm, int rank) {
-  const leaver *found = find_leaver(comm, rank);
+// Turns count from 0, and wrap.
+static bool has_begun(unsigned count, unsigned turn) { return (int)(count - turn) > 0; }
+
+// Whether a notice's counts show that its rank had not come to that turn.
+static bool is_short_of(const char *counts, const pl_comm *comm, unsigned turn) {
   char key[24];
   int length = sprintf(key, " %" PRIx64 "=", comm->id);
-  const char *entry = found ? strstr(found->farewell, key) : nullptr;
-  if (!entry) return false;
-  unsigned begun = (unsigned)strtoul(entry + length, nullptr, 10);
-  return (int)(begun - comm->collectives_ended) <= 0;
+  const char *entry = strstr(counts, key);
+  return entry && !has_begun((unsigned)strtoul(entry + length, nullptr, 10), turn);
 }
 
-static const char *blame(const pl_comm *comm, int rank, const char *ending) {
-  static char reason[160];
+static const char *blame(const pl_comm *comm, int rank, const char *deed) {
+  static char reason[200];
   char alias[40] = "";
   int world_rank = in_world(comm, rank);
   if (world_rank != rank) sprintf(alias, " (rank %d of the world)", world_rank);
-  snprintf(reason, sizeof reason, "this would wait for ever: rank %d%s has ended%s", rank, alias,
-           ending);
+  snprintf(reason, sizeof reason, "this would wait for ever: rank %d%s %s", rank, alias, deed);
   return reason;
 }
 
+// A look is at one rank. Those that wait start from different ones, and so share the search.
+static int next_suspect(const pl_comm *comm, unsigned *looks) {
+  return (comm->rank + 1 + (int)((*looks)++ % (unsigned)(comm->size - 1))) % comm->size;
+}
+
 const char *pl_why_forsaken(const pl_comm *comm, int peer) {
+  static unsigned looks;
   if (peer == MPI_PROC_NULL || peer == comm->rank || comm->size == 1) return nullptr;
   if (peer == MPI_ANY_SOURCE)
     return are_gone(comm, 0, comm->size - 1)
                ? "this would wait for ever: all other ranks have ended"
                : nullptr;
-  if (peer != PL_EVERY_RANK) return are_gone(comm, peer, peer) ? blame(comm, peer, "") : nullptr;
-  // Each look is at one rank. Those that wait start from different ones, and so share the search.
-  static unsigned looks;
-  int rank = (comm->rank + 1 + (int)(looks++ % (unsigned)(comm->size - 1))) % comm->size;
-  return has_skipped_collective(comm, rank)
-             ? blame(comm, rank, " without this call, which every rank must make")
+  if (peer != PL_EVERY_RANK)
+    return are_gone(comm, peer, peer) ? blame(comm, peer, "has ended") : nullptr;
+  // A rank may well leave while the others finish a collective, so its count decides.
+  int rank = next_suspect(comm, &looks);
+  const leaver *found = find_leaver(comm, rank);
+  return found && is_short_of(found->farewell, comm, comm->collectives_ended)
+             ? blame(comm, rank, "has ended without this call, which every rank must make")
              : nullptr;
 }
+
+// ---- Two ranks in different collectives
+
+// The notice is not taken back when the call ends. It counts only while its reader has not begun
+// that call, and until then the call cannot end.
+static void post_blockage() {
+  static bool has_posted;
+  const pl_comm *comm = pl_blocked.comm;
+  char head[48];
+  sprintf(head, "%" PRIx64 " %u %d", comm->id, comm->collectives_begun - 1, pl_blocked.meeting);
+  if (has_posted) MPI_Unpublish_name(service_of("waits", own_rank).text, MPI_INFO_NULL, head);
+  post_counts("waits", head);
+  has_posted = pl_blocked.is_posted = true;
+}
+
+static bool waits_elsewhere(int world_rank) {
+  const pl_comm *comm = pl_blocked.comm, *its = pl_oldest_comm;
+  const char *notice = look_up("waits", world_rank);
+  if (!notice) return false;
+  char *rest;
+  uint64_t id = strtoull(notice, &rest, 16);
+  unsigned turn = (unsigned)strtoul(rest, &rest, 10), own_turn = comm->collectives_begun - 1;
+  pl_meeting meeting = (pl_meeting)strtoul(rest, &rest, 10);
+  if (id == comm->id) return turn == own_turn && meeting != pl_blocked.meeting;
+  while (its && (its->id != id || its->size == 1)) its = its->next;
+  // The parts of a split share an id.
+  return its && translate(world_rank, MPI_COMM_WORLD, its->handle) != MPI_UNDEFINED &&
+         !has_begun(its->collectives_begun, turn) && is_short_of(rest, comm, own_turn);
+}
+
+void pl_examine_blocked() {
+  static unsigned looks;
+  const pl_comm *comm = pl_blocked.comm;
+  const char *reason = pl_why_forsaken(comm, PL_EVERY_RANK);
+  if (reason) pl_give_up(pl_blocked.L, reason);
+  if (pl_blocked.meeting == PL_NO_MEETING || comm->size == 1) return;
+  if (!pl_blocked.is_posted) post_blockage();
+  int rank = next_suspect(comm, &looks);
+  if (waits_elsewhere(in_world(comm, rank)))
+    pl_give_up(pl_blocked.L, blame(comm, rank,
+                                   "waits for this one in another collective call; "
+                                   "every rank must make the same calls"));
+}
+
+// ---- The end
 
 void pl_give_up(lua_State *L, const char *reason) {
   pl_end_blocking();

@@ -1,5 +1,6 @@
-// A rank that ends with success says farewell, and a wait that has grown long looks for that.
-// Farewells are names that mpirun keeps, not messages, so a C rank never meets one.
+// A rank that ends with success says farewell, and a wait that has grown long looks for that. One
+// that is long in a collective says so too. These notices are names that mpirun keeps, not
+// messages, so a C rank never meets one.
 #pragma once
 
 #include "mpi/comm.h"
@@ -31,21 +32,31 @@ const char *pl_why_forsaken(const pl_comm *comm, int peer);
 
 // ---- Blocking collectives, which are watched from inside MPI's own wait
 
+// MPI's calls that end on no rank until all have begun them. Only those of one sort meet.
+typedef enum {
+  PL_NO_MEETING,
+  PL_MEETS_TO_AGREE,
+  PL_MEETS_AT_BARRIER,
+  PL_MEETS_TO_SPLIT
+} pl_meeting;
+
 typedef struct {
   lua_State *L;
   const pl_comm *comm; // nullptr between calls
+  pl_meeting meeting;
+  bool is_posted;
   pl_vigil vigil;
 } pl_blockage;
 
 extern pl_blockage pl_blocked;
 
-static inline void pl_begin_blocking(lua_State *L, const pl_comm *comm) {
-  pl_blocked = (pl_blockage){L, comm, {}};
+static inline void pl_begin_blocking(lua_State *L, const pl_comm *comm, pl_meeting meeting) {
+  pl_blocked = (pl_blockage){.L = L, .comm = comm, .meeting = meeting};
 }
 static inline void pl_end_blocking() { pl_blocked.comm = nullptr; }
 
+// Ends the job if the call would never end.
+void pl_examine_blocked();
 static inline void pl_watch_blocked() {
-  if (!pl_blocked.comm || !pl_looks_up(&pl_blocked.vigil)) return;
-  const char *reason = pl_why_forsaken(pl_blocked.comm, PL_EVERY_RANK);
-  if (reason) pl_give_up(pl_blocked.L, reason);
+  if (pl_blocked.comm && pl_looks_up(&pl_blocked.vigil)) pl_examine_blocked();
 }

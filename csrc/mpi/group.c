@@ -12,7 +12,7 @@ static pl_comm *begin_child(lua_State *L) {
     lua_pushvalue(L, 1);
     lua_call(L, 1, 0);
   }
-  pl_begin_turn(L, comm);
+  pl_begin_turn(L, comm, PL_MEETS_TO_SPLIT);
   return comm;
 }
 

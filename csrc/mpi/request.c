@@ -114,8 +114,8 @@ void pl_advance() {
 
 void pl_pause_requests(bool paused) { is_stepping = paused; }
 
-void pl_request_run(lua_State *L, pl_request *request) {
-  pl_begin_blocking(L, request->comm);
+void pl_request_run(lua_State *L, pl_request *request, pl_meeting meeting) {
+  pl_begin_blocking(L, request->comm, meeting);
   for (take_steps(request); !request->is_done; take_steps(request)) pl_advance();
   pl_end_blocking();
 }

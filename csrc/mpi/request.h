@@ -64,7 +64,7 @@ static inline MPI_Request *pl_new_flight(pl_request *request) {
 // Lists it, and takes its first steps.
 void pl_request_start(pl_request *request);
 // Takes all the steps of a collective that is not listed, and may block.
-void pl_request_run(lua_State *L, pl_request *request);
+void pl_request_run(lua_State *L, pl_request *request, pl_meeting meeting);
 // Ends it with an error if it would wait for ever.
 void pl_request_await(lua_State *L, pl_request *request);
 bool pl_request_cancel(pl_request *request);

@@ -274,7 +274,7 @@ static int comm_ibarrier(lua_State *L) {
 static int comm_barrier(lua_State *L) {
   pl_comm *comm = pl_check_comm(L);
   if (pl_mpi.calls_back || pl_mpi.is_mixed) {
-    pl_begin_turn(L, comm);
+    pl_begin_turn(L, comm, PL_MEETS_AT_BARRIER);
     int code = MPI_Barrier(comm->handle);
     pl_end_turn(comm);
     pl_mpi_check(L, code);
