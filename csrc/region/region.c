@@ -29,8 +29,8 @@ static void take_part(pl_team *_Atomic *published) {
   pl_member *member = &team->members[omp_get_thread_num()];
   if (!team->size) team->size = omp_get_num_threads();
   team->calls->run(member);
-  member->is_running = false;
   if (team->is_forked) end_child();
+  member->is_running = false;
 }
 
 // OpenMP's fork and join order memory, but ThreadSanitizer cannot see that they do. It does see the
