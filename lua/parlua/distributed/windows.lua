@@ -91,16 +91,17 @@ local function surround(call)
 end
 
 ---@param call parlua.WindowCall
----@return parlua.Array[]
+---@return any[] arrays
 local function run(call)
   return { call.fn(table.unpack(call.values, 1, call.values.n)) }
 end
 
 ---@param call parlua.WindowCall
----@param results parlua.Array[] for the block and its halos; they are replaced
+---@param results any[] arrays for the block and its halos, which are replaced
 ---@return parlua.Distributed ...
 local function without_halos(call, results)
   local one, plan = call.one, call.plan
+  ---@cast plan parlua.HaloPlan
   for k = 1, #results do
     local array = results[k]
     results[k] = not plan.gets[1] and one:alike(array)
