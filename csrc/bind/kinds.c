@@ -175,11 +175,18 @@ static int kinds_put_rows(lua_State *L) {
   check_rows(L, target, first, last);
   if (ckd_sub(&from, first, pl_check_integer(L, 5, "offset")) || from > PL_MAX_ELEMENTS) from = 0;
   check_rows(L, source, from, from + (last - first));
-  PL_CALL(L, target->device, pl_array_eval(target));
+  if (target->pending) PL_CALL(L, target->device, pl_array_eval(target));
   pl_array place = *target;
   pl_layout_slice(&place.layout, 0, first - 1, last - first + 1, 1);
   pl_shed_readers(L, &place);
-  PL_CALL(L, target->device, assign_rows(&place, source, from - 1));
+  // Not PL_CALL: a collection between a body and its edges would make the body's handle old, and
+  // the next step would then have to write to a third buffer.
+  pl_status status = assign_rows(&place, source, from - 1);
+  if (status == PL_NO_MEMORY) {
+    pl_reclaim(L);
+    status = assign_rows(&place, source, from - 1);
+  }
+  pl_check(L, status);
   return 0;
 }
 

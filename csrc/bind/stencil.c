@@ -82,8 +82,8 @@ static int stencil(lua_State *L, bool surveys) {
   int count = translation->mixes ? 1 : translation->results;
   pl_device *device = given.array[0]->device;
   pl_array *results[PL_MAX_RESULTS];
+  pl_pace(L, device); // first, as a handle that sees two collections grows old
   for (int i = 0; i < count; i++) results[i] = pl_push_array(L);
-  pl_pace(L, device);
   pl_bind(L, &compiled, device, nullptr);
   for (int i = 0; i < count; i++) {
     outlet.result = i;
