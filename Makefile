@@ -60,7 +60,7 @@ all: $(MODULES) $(BUILD)/env
 $(CORE): $(call objects,$(CORE_SOURCES)) $(sort $(dir $(CORE_SOURCES)))
 	$(call step,link $@) $(LINK) -o $@ $(filter %.o,$^) $(FOUND_LIBS) -ldl -lm
 
-$(MPI_CORE): $(call objects,$(MPI_SOURCES) csrc/state/serial.c csrc/state/names.c) csrc/mpi/
+$(MPI_CORE): $(call objects,$(MPI_SOURCES) $(addprefix csrc/state/,serial.c names.c closing.c)) csrc/mpi/
 	$(call step,link $@) $(LINK) -o $@ $(filter %.o,$^) $(MPI_LIBS) -lm
 
 $(BUILD)/%.o: %.c $(CONFIG) Makefile | $(BUILD)/env

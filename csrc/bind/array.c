@@ -8,6 +8,8 @@ static const char array_tag;
 
 typedef struct {
   const void *tag;
+  pl_context *context;
+  unsigned used_at; // the context's count of handles when a function last took it
   pl_array array;
 } handle;
 
@@ -18,6 +20,8 @@ pl_array *pl_push_array_with(lua_State *L, pl_context *context, int metatable) {
   handle *made = lua_newuserdatauv(L, sizeof *made, 0);
   context->live_handles++;
   made->tag = &array_tag;
+  made->context = context;
+  made->used_at = context->handles;
   made->array.storage = nullptr;
   made->array.pending = nullptr;
   lua_pushvalue(L, metatable);
@@ -39,8 +43,13 @@ pl_array *pl_to_handle(lua_State *L, int index) {
   return is_array ? &found->array : nullptr;
 }
 
+static handle *handle_of(pl_array *array) {
+  return (handle *)((char *)array - offsetof(handle, array));
+}
+
 pl_array *pl_test_array(lua_State *L, int index) {
   pl_array *array = pl_to_handle(L, index);
+  if (array) handle_of(array)->used_at = handle_of(array)->context->handles;
   if (array && !array->storage && !array->pending) pl_error(L, "the array has been closed");
   if (pl_is_recording() && array) pl_enlist_in_graph(L, index);
   return array;
@@ -52,22 +61,27 @@ pl_array *pl_check_array(lua_State *L, int index, const char *what) {
   return array;
 }
 
-static bool release(lua_State *L) {
+static pl_array *check_closable(lua_State *L) {
   pl_array *array = pl_to_handle(L, 1);
   if (!array) pl_expected(L, 1, "close", "an array");
-  if (!pl_may_release(L)) return false;
-  pl_array_release(array);
-  return true;
+  return array;
 }
 
 static int array_close(lua_State *L) {
-  release(L);
+  pl_array *array = check_closable(L);
+  if (pl_may_release(L)) pl_array_release(array);
   return 0;
 }
 
-// Its upvalue is the context.
+// A call can be using only a handle that was taken lately. Asking about every one would slow small
+// operations by an eighth.
 static int array_collect(lua_State *L) {
-  if (release(L)) ((pl_context *)lua_touserdata(L, lua_upvalueindex(1)))->live_handles--;
+  enum { MOST_HANDLES_IN_A_CALL = 32 };
+  handle *self = handle_of(check_closable(L));
+  bool is_recent = self->context->handles - self->used_at < MOST_HANDLES_IN_A_CALL;
+  if (is_recent && !pl_may_release(L)) return 0;
+  self->context->live_handles--;
+  pl_array_release(&self->array);
   return 0;
 }
 
@@ -134,11 +148,9 @@ static void push_methods(lua_State *L) {
 }
 
 void pl_open_arrays(lua_State *L) {
-  static const luaL_Reg metamethods[] = {{"__close", array_close},
-                                         {"__len", array_length},
-                                         {"__tostring", array_text},
-                                         {"__newindex", pl_array_newindex},
-                                         {}};
+  static const luaL_Reg metamethods[] = {
+      {"__gc", array_collect},    {"__close", array_close},          {"__len", array_length},
+      {"__tostring", array_text}, {"__newindex", pl_array_newindex}, {}};
   // `__index` comes last, so one that memory ran out for is made again.
   int top = lua_gettop(L);
   bool is_whole = lua_rawgetp(L, LUA_REGISTRYINDEX, &array_tag) == LUA_TTABLE &&
@@ -149,9 +161,6 @@ void pl_open_arrays(lua_State *L) {
     lua_pushvalue(L, -1);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &array_tag);
     luaL_setfuncs(L, metamethods, 0);
-    lua_pushlightuserdata(L, pl_context_of(L));
-    lua_pushcclosure(L, array_collect, 1);
-    lua_setfield(L, -2, "__gc");
     pl_set_sharing(L, &pl_array_sharing);
     pl_add_operators(L);
     lua_pushliteral(L, "parlua.array");

@@ -5,6 +5,7 @@
 #include "core/file.h"
 #include "core/util.h"
 #include "core/watch.h"
+#include "state/closing.h"
 #include "state/metatable.h"
 
 #include <lauxlib.h>
@@ -67,15 +68,6 @@ pl_device *pl_default_device(lua_State *L);
 pl_array *pl_push_array(lua_State *L);
 pl_array *pl_test_array(lua_State *L, int index);
 pl_array *pl_check_array(lua_State *L, int index, const char *what);
-
-// ---- closing.c
-
-// Every `close`, `__close` and `__gc` asks this first, and does nothing if it is false.
-bool pl_may_release(lua_State *L);
-// As lua_getfield, lua_geti and lua_len, for a user's table, whose metamethods then close nothing.
-int pl_get_field(lua_State *L, int index, const char *name);
-int pl_get_element(lua_State *L, int index, lua_Integer position);
-void pl_push_length(lua_State *L, int index);
 
 // ---- files.c
 

@@ -286,7 +286,12 @@ static void translate(lua_State *L, int slot, const pl_request *request, const c
   lua_replace(L, slot - 1);
   use_entry(out, made);
   search context = {L, out, slot - 1};
-  pl_check(L, pl_translate(out->translation, request, last, &(pl_environment){find, &context}));
+  pl_status status =
+      pl_translate(out->translation, request, last, &(pl_environment){find, &context});
+  // A function that is written in C has no line of its own to cite.
+  if (status == PL_FAILED_THERE && strncmp(pl_message(), "?: ", 3) == 0)
+    pl_error(L, "%s", pl_message() + 3);
+  pl_check(L, status);
 }
 
 // The cache has a list of entries for each key. It starts afresh when it is full.

@@ -16,7 +16,6 @@ typedef struct {
   unsigned translations;       // how many have been cached
   unsigned handles;            // how many have been made
   int64_t live_handles;        // how many of those the collector has yet to release
-  int metamethods;             // how many of users' are running inside parlua's functions
   int heap_after_full;         // in KiB
   char library[256];           // how the chunk names of parlua's own Lua files begin
   struct {

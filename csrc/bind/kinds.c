@@ -24,11 +24,11 @@ bool pl_is_other_kind(lua_State *L, int index) {
 static bool find_handler(lua_State *L) {
   for (int i = 1, top = lua_gettop(L); i <= top; i++)
     if (push_handler(L, i)) return true;
-  for (lua_Integer i = lua_istable(L, 1) ? (lua_Integer)lua_rawlen(L, 1) : 0; i > 0; i--) {
-    lua_rawgeti(L, 1, i);
-    bool found = push_handler(L, -1);
+  // Not up to its length, which for a table with holes can be 2^62.
+  for (lua_Integer i = 1; lua_istable(L, 1); i++) {
+    bool is_end = lua_rawgeti(L, 1, i) == LUA_TNIL, found = push_handler(L, -1);
     lua_remove(L, -1 - found);
-    if (found) return true;
+    if (found || is_end) return found;
   }
   return false;
 }

@@ -25,7 +25,7 @@ static pl_status read_array(pl_array *out, FILE *file, pl_device *device) {
 
 static pl_status load(pl_array *out, const char *path, pl_device *device) {
   FILE *file = fopen(path, "rbe");
-  pl_status status = file ? read_array(out, file, device) : pl_fail("%s", strerror(errno));
+  pl_status status = file ? read_array(out, file, device) : pl_fail_system("%s", strerror(errno));
   if (file) fclose(file);
   if (status != PL_OK) pl_set_message("cannot load '%s': %s", path, pl_message());
   return status;

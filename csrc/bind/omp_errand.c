@@ -98,6 +98,11 @@ static bool call_with_traceback(lua_State *L, int arguments, int results) {
   return succeeds;
 }
 
+static int note_raised_again(lua_State *L) {
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &raised_again_key);
+  return 0;
+}
+
 bool pl_call_within(lua_State *L, pl_member *member, const char *within, int results) {
   const char *outside = member ? member->within : nullptr;
   if (member) member->within = within;
@@ -106,8 +111,13 @@ bool pl_call_within(lua_State *L, pl_member *member, const char *within, int res
   member->within = outside;
   member->outermost->context = L;
   if (succeeds) return true;
-  lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &raised_again_key);
+  // Only the traceback depends on this, and the caller may have a lock to give up.
+  if (!lua_checkstack(L, 2)) return false;
+  int top = lua_gettop(L);
+  lua_pushcfunction(L, note_raised_again);
+  lua_pushvalue(L, top);
+  (void)lua_pcall(L, 1, 0, 0);
+  lua_settop(L, top);
   return false;
 }
 

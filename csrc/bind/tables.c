@@ -138,7 +138,9 @@ static pl_array *push_table(lua_State *L, int index, reader in, int16_t *below, 
   pl_check(L, pl_shape_check(&in.shape));
   pl_device *cpu = pl_cpu_device();
   // Tables that hold one table many times may describe more than any memory holds.
-  if (pl_shape_size(&in.shape) > cpu->memory)
+  int64_t entries = 1;
+  for (int axis = 0; axis < in.shape.ndim; axis++) entries *= pl_max(in.shape.extent[axis], 1);
+  if (entries > cpu->memory)
     pl_error(L, "out of memory: the tables have the shape %s", pl_shape_format(&in.shape).text);
   if (in.dtype == PL_DTYPE_COUNT) {
     in.dtype = pl_shape_size(&in.shape) ? PL_BOOL : PL_F64;
@@ -182,7 +184,7 @@ void pl_push_column(lua_State *L, int index, int depth, const char *name) {
     if (pl_get_field(L, index, name) == LUA_TNIL) pl_error(L, "an entry has no field '%s'", name);
     return;
   }
-  lua_createtable(L, (int)lua_rawlen(L, index), 0);
+  lua_createtable(L, (int)pl_min((int64_t)lua_rawlen(L, index), 1 << 20), 0);
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     if (!lua_isinteger(L, -2)) continue;
     pl_push_column(L, -1, depth - 1, name);

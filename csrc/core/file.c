@@ -20,7 +20,7 @@ static pl_status read_to_end(FILE *file, const char *path, pl_bytes *contents) {
     contents->data = data;
     contents->size += fread(data + contents->size, 1, capacity - contents->size, file);
     data[contents->size] = '\0';
-    if (ferror(file)) return pl_fail("cannot read '%s': %s", path, strerror(errno));
+    if (ferror(file)) return pl_fail_system("cannot read '%s': %s", path, strerror(errno));
     if (feof(file)) return PL_OK;
   }
 }
@@ -28,10 +28,10 @@ static pl_status read_to_end(FILE *file, const char *path, pl_bytes *contents) {
 static pl_status read_file(const char *path, bool must_own, pl_bytes *contents) {
   *contents = (pl_bytes){};
   FILE *file = fopen(path, "rbe");
-  if (!file) return pl_fail("cannot read '%s': %s", path, strerror(errno));
+  if (!file) return pl_fail_system("cannot read '%s': %s", path, strerror(errno));
   struct stat info;
   pl_status status = must_own && (fstat(fileno(file), &info) != 0 || info.st_uid != geteuid())
-                         ? pl_fail("cannot trust '%s', which is another user's", path)
+                         ? pl_fail_system("cannot trust '%s', which is another user's", path)
                          : read_to_end(file, path, contents);
   fclose(file);
   if (status != PL_OK) {
@@ -91,7 +91,7 @@ pl_status pl_file_write_parts(const char *path, const pl_bytes *parts, int count
         realpath(path, target) && may_write(target, &old) && replace(target, &old, parts, count);
   else
     written = write_and_close(fopen(path, "wbe"), parts, count);
-  return written ? PL_OK : pl_fail("cannot write '%s': %s", path, strerror(errno));
+  return written ? PL_OK : pl_fail_system("cannot write '%s': %s", path, strerror(errno));
 }
 
 pl_status pl_file_write(const char *path, const void *data, size_t size) {

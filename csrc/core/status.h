@@ -20,6 +20,8 @@ const char *pl_message();
 // Macros, so that the compiler and the analyser see which status results.
 #define pl_fail(...) (pl_set_message(__VA_ARGS__), PL_FAILED)
 #define pl_fail_memory(...) (pl_set_message(__VA_ARGS__), PL_NO_MEMORY)
+// For a failure that errno tells of.
+#define pl_fail_system(...) (errno == ENOMEM ? pl_fail_memory(__VA_ARGS__) : pl_fail(__VA_ARGS__))
 #define pl_out_of_memory() pl_fail_memory("out of memory")
 
 #define PL_TRY(call)                                                                               \

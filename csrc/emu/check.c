@@ -201,6 +201,7 @@ pl_status pl_check_begin(const pl_emu_entry *entry, const pl_geometry *geometry,
   self->geometry = geometry;
   self->options = options;
   pl_status status = pl_regions_gather(self);
+  if (status == PL_OK && options->profile) status = pl_debug_open(entry->library);
   if (status == PL_OK && options->profile && !(self->analysis = pl_analysis_new(entry->library)))
     status = pl_out_of_memory();
   if (status != PL_OK) {

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -44,17 +45,36 @@ typedef struct pl_debug {
   header *headers;
 } pl_debug;
 
-// The caller holds the library's lock.
-static bool find_unit(pl_emu_library *library, Dwarf_Addr address, Dwarf_Die *unit) {
+// The caller of these two holds the library's lock.
+static pl_status open_debug(pl_emu_library *library) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, open_libdw);
-  if (!library->debug && dw.begin && (library->debug = calloc(1, sizeof(pl_debug)))) {
-    int file = library->debug->file = memfd_create("parlua", MFD_CLOEXEC);
-    if (write(file, library->binary.data, library->binary.size) == (ssize_t)library->binary.size)
-      library->debug->dwarf = dw.begin(file, DWARF_C_READ);
-  }
-  return library->debug && library->debug->dwarf &&
-         dw.addrdie(library->debug->dwarf, address, unit);
+  if (library->debug) return PL_OK;
+  if (!dw.begin) return pl_fail("libdw.so.1 was not found; install libdw-dev");
+  pl_debug *debug = calloc(1, sizeof *debug);
+  if (!debug) return pl_out_of_memory();
+  debug->file = memfd_create("parlua", MFD_CLOEXEC);
+  size_t size = library->binary.size;
+  if (debug->file >= 0 && write(debug->file, library->binary.data, size) == (ssize_t)size)
+    debug->dwarf = dw.begin(debug->file, DWARF_C_READ);
+  pl_status status = debug->dwarf ? PL_OK : pl_fail("%s", strerror(errno));
+  if (debug->dwarf)
+    library->debug = debug;
+  else
+    pl_debug_free(debug);
+  return status;
+}
+
+static bool find_unit(pl_emu_library *library, Dwarf_Addr address, Dwarf_Die *unit) {
+  return open_debug(library) == PL_OK && dw.addrdie(library->debug->dwarf, address, unit);
+}
+
+pl_status pl_debug_open(pl_emu_library *library) {
+  pthread_mutex_lock(&library->lock);
+  pl_status status = open_debug(library);
+  pthread_mutex_unlock(&library->lock);
+  if (status != PL_OK) pl_set_message("cannot find the kernel's lines: %s", pl_message());
+  return status;
 }
 
 void pl_debug_free(pl_debug *debug) {
@@ -65,7 +85,7 @@ void pl_debug_free(pl_debug *debug) {
     free(at);
   }
   dw.end(debug->dwarf);
-  close(debug->file);
+  if (debug->file >= 0) close(debug->file);
   free(debug);
 }
 

@@ -56,4 +56,6 @@ typedef struct {
 pl_place pl_debug_place(pl_emu_library *library, const void *code);
 // The name of a parameter of the kernel that this code starts, or nullptr.
 const char *pl_debug_parameter(pl_emu_library *library, const void *code, int position);
+// Those find nothing where this fails.
+pl_status pl_debug_open(pl_emu_library *library);
 void pl_debug_free(struct pl_debug *debug);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "mpi/comm.h"
+#include "state/closing.h"
+#include "state/metatable.h"
 
 // Pushes the module.
 void pl_require(lua_State *L, const char *module);

@@ -170,7 +170,7 @@ pl_proposal pl_agree_now(lua_State *L, pl_comm *comm, const pl_intent *intent, p
 // ---- The Lua side
 
 static int push_option(lua_State *L, const char *name) {
-  if (lua_istable(L, PL_OPTIONS)) return lua_getfield(L, PL_OPTIONS, name);
+  if (lua_istable(L, PL_OPTIONS)) return pl_get_field(L, PL_OPTIONS, name);
   lua_pushnil(L);
   return LUA_TNIL;
 }

@@ -93,17 +93,14 @@ pl_comm *pl_check_comm(lua_State *L) {
   return comm;
 }
 
-static int comm_collect(lua_State *L) {
+static int comm_close(lua_State *L) {
   handle *self = check_handle(L);
+  const pl_comm *comm = self->comm;
+  bool lasts = comm && (comm->handle == MPI_COMM_WORLD || comm->handle == MPI_COMM_SELF);
+  if (!(lasts ? pl_is_being_collected(L) : pl_may_release(L))) return 0;
   pl_comm_release(self->comm);
   self->comm = nullptr;
   return 0;
-}
-
-static int comm_close(lua_State *L) {
-  const pl_comm *comm = check_handle(L)->comm;
-  bool lasts = comm && (comm->handle == MPI_COMM_WORLD || comm->handle == MPI_COMM_SELF);
-  return lasts ? 0 : comm_collect(L);
 }
 
 static int comm_tostring(lua_State *L) {
@@ -127,7 +124,7 @@ static int comm_abort(lua_State *L) {
 }
 
 static const luaL_Reg metamethods[] = {
-    {"__gc", comm_collect}, {"__close", comm_close}, {"__tostring", comm_tostring}, {}};
+    {"__gc", comm_close}, {"__close", comm_close}, {"__tostring", comm_tostring}, {}};
 
 // The registry's table is the metatable of every handle's fields.
 void pl_open_comms(lua_State *L) {
@@ -139,12 +136,13 @@ void pl_open_comms(lua_State *L) {
                                    pl_spread_methods,
                                    pl_deal_methods,
                                    nullptr};
-  if (luaL_newmetatable(L, COMM_TYPE)) {
+  if (pl_start_metatable(L, COMM_TYPE)) {
     lua_createtable(L, 0, 64);
     for (int i = 0; lists[i]; i++) luaL_setfuncs(L, lists[i], 0);
     lua_pushvalue(L, -1);
     lua_setfield(L, -3, "methods");
     lua_setfield(L, -2, "__index");
+    pl_finish_metatable(L, COMM_TYPE);
   }
   lua_getfield(L, -1, "methods");
   lua_remove(L, -2);

@@ -82,8 +82,8 @@ static int comm_cart(lua_State *L) {
   lua_settop(L, OPTIONS);
   if (!lua_istable(L, OPTIONS)) pl_mpi_expected(L, OPTIONS, "cart", "options with dims");
   pl_mpi_check_options(L, OPTIONS, (const char *[]){"dims", "periods", nullptr});
-  lua_getfield(L, OPTIONS, "dims");
-  lua_getfield(L, OPTIONS, "periods");
+  pl_get_field(L, OPTIONS, "dims");
+  pl_get_field(L, OPTIONS, "periods");
   pl_grid grid = {};
   read_dims(L, DIMS, comm, &grid);
   if (lua_isboolean(L, PERIODS) || lua_isnil(L, PERIODS))

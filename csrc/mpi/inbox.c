@@ -73,10 +73,17 @@ const pl_arrival *pl_inbox_show(pl_comm *comm, pl_address found) {
   return held;
 }
 
+void pl_inbox_give_back(pl_comm *comm, pl_arrival *arrival) {
+  if (!comm->inbox) comm->inbox_end = arrival;
+  arrival->next = comm->inbox;
+  comm->inbox = arrival;
+}
+
 void pl_inbox_clear(pl_comm *comm) {
   for (pl_arrival *held = comm->inbox, *next; held; held = next) {
     next = held->next;
     free(held->data);
+    pl_block_release(&held->part);
     free(held);
   }
 }

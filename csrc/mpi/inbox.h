@@ -20,6 +20,7 @@ typedef struct pl_arrival {
   int64_t bytes;       // or PL_OVERLONG
   MPI_Message message; // until it is read
   char *data;          // afterwards
+  pl_block *part;      // in place of that, for a part that has been given back
   struct pl_arrival *next;
 } pl_arrival;
 
@@ -33,6 +34,8 @@ bool pl_inbox_take(pl_comm *comm, pl_address wanted, pl_arrival *arrival);
 // Gives a message that has been seen, and leaves it in the inbox. If it is no longer than an
 // envelope, it has been read. nullptr where memory has run out.
 const pl_arrival *pl_inbox_show(pl_comm *comm, pl_address found);
+// Takes over an arrival from malloc, which is then found before all others.
+void pl_inbox_give_back(pl_comm *comm, pl_arrival *arrival);
 void pl_inbox_clear(pl_comm *comm);
 
 // Each uses up the arrival, and gives MPI's code. The second is for one that comes at once.

@@ -20,17 +20,18 @@ void pl_message_release(pl_message *message) {
   *message = (pl_message){};
 }
 
+bool pl_message_make_room(pl_message *message) {
+  if (message->parts < message->room) return true;
+  int room = 2 * message->room + 1;
+  pl_block **larger = realloc(message->part, (size_t)room * sizeof *larger);
+  if (!larger) return false;
+  message->part = larger;
+  message->room = room;
+  return true;
+}
+
 bool pl_message_add(pl_message *message, pl_block *block) {
-  if (block && message->parts == message->room) {
-    int room = 2 * message->room + 1;
-    pl_block **larger = realloc(message->part, (size_t)room * sizeof *larger);
-    if (!larger) {
-      pl_block_release(&block);
-      return false;
-    }
-    message->part = larger;
-    message->room = room;
-  }
+  if (block && !pl_message_make_room(message)) pl_block_release(&block);
   if (block) message->part[message->parts++] = block;
   return block != nullptr;
 }
@@ -126,7 +127,7 @@ static void unpack_array(pl_unpacker *unpacker) {
     if (pl_block_bytes(*block) != bytes) pl_unpack_refuse(unpacker);
   }
   pl_push_block(unpacker->L, *block, &form, nullptr);
-  pl_block_release(block);
+  pl_block_release(&in_hand);
 }
 
 static const pl_dialect dialect = {.pack = pack_array, .unpack = unpack_array};

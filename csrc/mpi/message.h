@@ -24,13 +24,15 @@ typedef struct {
 } pl_message;
 
 void pl_message_release(pl_message *message);
+// For one more part. False where memory has run out.
+bool pl_message_make_room(pl_message *message);
 // Takes over the block. False where it is nullptr, or memory has run out.
 bool pl_message_add(pl_message *message, pl_block *block);
 bool pl_message_set_envelope(pl_message *message, const char *bytes, int size);
 
 // Whether these bytes, which are not trusted, are an envelope.
 bool pl_read_header(const char *bytes, int64_t size, pl_header *header);
-// Pushes the value, giving up the parts as their arrays are made.
+// Pushes the value. Its large arrays are made of the parts themselves.
 void pl_push_message(lua_State *L, pl_message *message);
 
 // A value that has been serialised, on the Lua stack and the C stack.

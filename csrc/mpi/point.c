@@ -93,9 +93,11 @@ static pl_request *push_send(lua_State *L, outgoing *out, bool must_copy) {
   int flags = pl_mpi.gpu_flag;
   if (must_copy || out->how & LASTS || is_buffered(out)) flags |= PARLUA_COPY;
   if (out->dest == MPI_PROC_NULL) return &send->request;
-  if (!(out->how & BARE))
-    pl_parcel_seal(&out->parcel, flags, send->is_synchronous, &send->message);
-  else if (!pl_message_add(&send->message, pl_mpi.arrays->hold(L, out->index, flags)))
+  bool is_bare = out->how & BARE;
+  if (!is_bare) pl_parcel_seal(&out->parcel, flags, send->is_synchronous, &send->message);
+  // Nobody would hear of a failure after the start, where the message is to this rank itself.
+  if ((is_bare && !pl_message_add(&send->message, pl_mpi.arrays->hold(L, out->index, flags))) ||
+      !pl_reserve_flights(&send->request, 1 + send->message.parts))
     pl_mpi_error(L, "%s: out of memory", out->name);
   return &send->request;
 }
@@ -123,10 +125,11 @@ static int send_as(lua_State *L, const char *name, int how) {
     send_directly(L, &out);
     return 0;
   }
+  pl_request *request = push_send(L, &out, false);
   pl_address own = {out.dest, out.tag};
   if (how == SYNCHRONOUS && out.dest == out.comm->rank && !pl_is_awaited(out.comm, own, nullptr))
     pl_mpi_error(L, "%s: this would wait for ever: only this rank could receive the message", name);
-  start_send(L, &out, push_send(L, &out, false));
+  start_send(L, &out, request);
   if (how & LASTS) return 1;
   pl_push_results(L, lua_gettop(L));
   return 0;

@@ -3,6 +3,9 @@
 
 #include "mpi/arguments.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static void set_waiting(pl_receive *self, bool is_waiting) {
   self->request.comm->waiting += is_waiting - self->is_waiting;
   self->is_waiting = is_waiting;
@@ -48,11 +51,46 @@ static bool take(pl_receive *self, pl_arrival *arrival) {
   return pl_inbox_take(comm, found, arrival);
 }
 
-static pl_progress lack_memory(pl_receive *self, int64_t bytes) {
-  set_waiting(self, false);
-  return pl_fail_request(&self->request, "out of memory for %lld bytes from rank %d",
-                         (long long)bytes, self->from.source);
+// ---- Where memory runs out, the message goes back to the inbox for a later receive.
+
+static bool add_place(pl_receive *self) {
+  pl_arrival *place = malloc(sizeof *place);
+  if (!place) return false;
+  place->next = self->places;
+  self->places = place;
+  self->place_count++;
+  return true;
 }
+
+static void give_back(pl_receive *self, pl_arrival arrival) {
+  pl_arrival *place = self->places;
+  self->places = place->next;
+  *place = arrival;
+  pl_inbox_give_back(self->request.comm, place);
+}
+
+static void give_back_message(pl_receive *self) {
+  pl_message *message = &self->message;
+  while (message->parts > 0) {
+    pl_block *part = message->part[--message->parts];
+    give_back(self, (pl_arrival){self->from, pl_block_bytes(part), .part = part});
+  }
+  if (message->envelope)
+    give_back(self, (pl_arrival){self->from, message->size, .data = message->envelope});
+  message->envelope = nullptr;
+}
+
+// `latest` is what has been taken and not yet read, or nullptr.
+static pl_progress lack_memory(pl_receive *self, const pl_arrival *latest) {
+  set_waiting(self, false);
+  if (latest) give_back(self, *latest);
+  give_back_message(self);
+  if (!latest) return pl_fail_request(&self->request, "out of memory");
+  return pl_fail_request(&self->request, "out of memory for %lld bytes from rank %d",
+                         (long long)latest->bytes, self->from.source);
+}
+
+// ---- Taking a message
 
 static pl_progress start_into(pl_receive *self, pl_arrival *arrival, void *data) {
   return pl_note_code(&self->request,
@@ -60,10 +98,12 @@ static pl_progress start_into(pl_receive *self, pl_arrival *arrival, void *data)
 }
 
 static pl_progress accept_part(pl_receive *self, pl_arrival *arrival) {
-  pl_block *block = pl_mpi.arrays->allocate(arrival->bytes);
-  if (!pl_message_add(&self->message, block)) return lack_memory(self, arrival->bytes);
-  set_waiting(self, self->message.parts < self->header.parts);
-  return start_into(self, arrival, pl_block_data(block));
+  pl_message *message = &self->message;
+  if (!pl_message_make_room(message)) return lack_memory(self, arrival);
+  pl_block *block = arrival->part ? arrival->part : pl_mpi.arrays->allocate(arrival->bytes);
+  if (!pl_message_add(message, block)) return lack_memory(self, arrival);
+  set_waiting(self, message->parts < self->header.parts);
+  return arrival->part ? PL_GOES_ON : start_into(self, arrival, pl_block_data(block));
 }
 
 static bool fits_target(const pl_receive *self) {
@@ -73,20 +113,24 @@ static bool fits_target(const pl_receive *self) {
 }
 
 static pl_progress accept_small(pl_receive *self, pl_arrival *arrival) {
-  char bytes[PL_ENVELOPE_BYTES];
+  char *bytes = malloc(self->bytes > 0 ? (size_t)self->bytes : 1);
+  if (!bytes) return lack_memory(self, arrival);
   pl_note_code(&self->request, pl_arrival_read(arrival, bytes));
   pl_header header;
   if (pl_read_header(bytes, self->bytes, &header)) {
     self->header = header;
-    if (!pl_message_set_envelope(&self->message, bytes, (int)self->bytes))
-      return lack_memory(self, self->bytes);
+    self->message.envelope = bytes;
+    self->message.size = (int)self->bytes;
     set_waiting(self, header.parts > 0);
-  } else if (fits_target(self)) {
+    return PL_GOES_ON;
+  }
+  if (fits_target(self)) {
     // MPI copies to a GPU's memory too, if it was given that.
     int size = (int)self->bytes, position = 0;
     pl_note_code(&self->request, MPI_Unpack(bytes, size, &position, self->target.data, size,
                                             MPI_BYTE, self->request.comm->handle));
   }
+  free(bytes);
   return PL_GOES_ON;
 }
 
@@ -138,6 +182,8 @@ static pl_progress step(pl_request *request) {
     request->awaited = self->partner->awaited;
     return PL_STALLS;
   }
+  if (self->place_count <= self->message.parts + !!self->message.envelope && !add_place(self))
+    return lack_memory(self, nullptr);
   if (!take(self, &arrival)) return PL_STALLS;
   return self->request.is_matched ? accept_part(self, &arrival) : accept(self, &arrival);
 }
@@ -158,6 +204,13 @@ void pl_push_status(lua_State *L, pl_address from, int64_t count) {
   lua_setfield(L, -2, "count");
 }
 
+static int push_value(lua_State *L) {
+  pl_receive *self = lua_touserdata(L, 1);
+  pl_push_message(L, &self->message);
+  pl_push_status(L, self->from, self->header.count);
+  return 2;
+}
+
 static void deliver(lua_State *L, pl_request *request, int index) {
   pl_receive *self = (pl_receive *)request;
   if (!self->request.is_matched) {
@@ -168,8 +221,13 @@ static void deliver(lua_State *L, pl_request *request, int index) {
     pl_target_finish(L, -1, &self->target, self->bytes);
     pl_push_status(L, self->from, self->bytes / pl_element_bytes(self->target.form.dtype));
   } else {
-    pl_push_message(L, &self->message);
-    pl_push_status(L, self->from, self->header.count);
+    lua_pushcfunction(L, push_value);
+    lua_pushlightuserdata(L, self);
+    if (lua_pcall(L, 1, 2, 0) == LUA_OK) return;
+    // A damaged message would be no better the next time.
+    if (lua_type(L, -1) == LUA_TSTRING && strstr(lua_tostring(L, -1), " memory"))
+      give_back_message(self);
+    lua_error(L);
   }
 }
 
@@ -178,6 +236,10 @@ static void release(pl_request *request) {
   pl_message_release(&self->message);
   pl_block_release(&self->target.block);
   pl_request_drop(self->partner);
+  for (pl_arrival *next; self->places; self->places = next) {
+    next = self->places->next;
+    free(self->places);
+  }
 }
 
 const pl_request_kind pl_receive_kind = {sizeof(pl_receive), .step = step, .deliver = deliver,

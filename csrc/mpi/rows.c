@@ -25,7 +25,7 @@ typedef struct {
 // ---- Arguments
 
 const int *pl_push_rows(lua_State *L, const pl_comm *comm) {
-  if (!lua_istable(L, PL_OPTIONS) || lua_getfield(L, PL_OPTIONS, "rows") == LUA_TNIL)
+  if (!lua_istable(L, PL_OPTIONS) || pl_get_field(L, PL_OPTIONS, "rows") == LUA_TNIL)
     return nullptr;
   int list = lua_gettop(L);
   pl_check_length(L, list, "rows", comm->size, "rank");

@@ -14,7 +14,7 @@ static pl_progress step(pl_request *request) {
   pl_send *self = (pl_send *)request;
   const pl_message *message = &self->message;
   if (self->is_posted) return PL_ENDS;
-  if (!pl_reserve_flights(request, 1 + message->parts))
+  if (request->flights == request->few_flights && !pl_reserve_flights(request, 1 + message->parts))
     return pl_fail_request(request, "out of memory");
   self->is_posted = true;
   request->awaited = self->dest;

@@ -27,6 +27,8 @@ typedef struct {
   int64_t bytes; // of a message with no envelope
   pl_header header;
   pl_message message;
+  pl_arrival *places; // for all that it has taken, should it have to give that back
+  int place_count;
   pl_request *partner; // a send that must end before this does, or nullptr
 } pl_receive;
 

@@ -118,13 +118,14 @@ static int request_cancel(lua_State *L) {
 
 // It does not cancel, or the collector's timing would decide who gets a message.
 static int request_collect(lua_State *L) {
-  let_go(check_handle(L), CLOSED);
+  handle *self = check_handle(L);
+  if (pl_may_release(L)) let_go(self, CLOSED);
   return 0;
 }
 
 static int request_close(lua_State *L) {
   handle *self = check_handle(L);
-  if (self->request && pl_mpi_is_usable()) pl_request_cancel(self->request);
+  if (self->request && pl_mpi_is_usable() && pl_may_release(L)) pl_request_cancel(self->request);
   return request_collect(L);
 }
 
@@ -211,10 +212,11 @@ void pl_open_requests(lua_State *L) {
   static const luaL_Reg metamethods[] = {
       {"__gc", request_collect}, {"__close", request_close}, {"__tostring", request_tostring}, {}};
   luaL_setfuncs(L, functions, 0);
-  if (luaL_newmetatable(L, REQUEST_TYPE)) {
+  if (pl_start_metatable(L, REQUEST_TYPE)) {
     luaL_setfuncs(L, metamethods, 0);
     luaL_newlib(L, methods);
     lua_setfield(L, -2, "__index");
+    pl_finish_metatable(L, REQUEST_TYPE);
   }
   lua_pop(L, 1);
 }

@@ -202,11 +202,14 @@ function objects.__len(array)
 end
 
 function objects.__close(array)
-  array:close()
+  core.methods.close(array)
 end
 
 -- It sends nothing, as often one rank prints alone.
 function objects.__tostring(array)
+  if getmetatable(array) ~= objects then
+    core.expected(array, "tostring", "a distributed array")
+  end
   local part = debug.getuservalue(array, 1)
   if part.is_closed then
     return "closed array"

@@ -68,6 +68,12 @@ end
 function examples.load(code, globals)
   globals = globals or {}
   globals.par = globals.par or par
+  -- A source's name is part of its key in the cache.
+  globals.os = setmetatable({
+    tmpname = function()
+      return "scratch"
+    end,
+  }, { __index = os })
   globals.print = globals.print or function() end
   return assert(load(code, "=example", "t", setmetatable(globals, { __index = _G })))
 end

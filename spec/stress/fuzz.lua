@@ -96,7 +96,8 @@ local cases = {}
 
 function cases.npy()
   local headers = {}
-  for descr, shape in pairs { ["<f8"] = "2, 3", [">i2"] = "4L,", ["|b1"] = "", ["=u4"] = "1, 0, 2" } do
+  local shapes = { ["<f8"] = "2, 3", [">i2"] = "4L,", ["|b1"] = "", ["=u4"] = "1, 0, 2" }
+  for descr, shape in pairs(shapes) do
     for _, order in ipairs { "False", "True" } do
       local header = "{'descr': '%s', 'fortran_order': %s, \"shape\": (%s), }  \n"
       headers[#headers + 1] = header:format(descr, order, shape)
@@ -193,13 +194,15 @@ end
 
 -- Lua does not check bytecode, and can itself crash on what its compiler would not write. So the
 -- damage is to the source, word by word, and whatever still loads is translated, and copied.
+local VOCABULARY = [[
+  nil true false 0 1 -1 0.5 1e308 0x7fffffffffffffff "x" {} {1,2} ... i a t _ENV math print + -
+  * / // % ^ .. & | ~ << >> < <= == ~= and or not # = , ; ( ) [ ] . : end else do then return
+  break goto::l:: ::l:: local function() a[i] t.x t[i] #t a.shape math.max(i) select(1,...)
+  <close> <const> pairs(t) error() string.format("%d",i) a:sum() f f(i) par.sqrt
+  par.atomic.add(a,i,1)
+]]
 local WORDS = {}
-for word in
-  ([[nil true false 0 1 -1 0.5 1e308 0x7fffffffffffffff "x" {} {1,2} ... i a t _ENV math print
-  + - * / // % ^ .. & | ~ << >> < <= == ~= and or not # = , ; ( ) [ ] . : end else do then return break
-  goto::l:: ::l:: local function() a[i] t.x t[i] #t a.shape math.max(i) select(1,...) <close> <const>
-  pairs(t) error() string.format("%d",i) a:sum() f f(i) par.sqrt par.atomic.add(a,i,1)]]):gmatch "%S+"
-do
+for word in VOCABULARY:gmatch "%S+" do
   WORDS[#WORDS + 1] = word
 end
 

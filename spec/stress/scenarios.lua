@@ -202,38 +202,46 @@ end)
 
 -- ---- Messages, which a failed receive must not lose
 
+local function digest(value)
+  if type(value) ~= "table" then
+    return type(value) == "userdata" and value:tobytes() or tostring(value)
+  end
+  local parts = {}
+  for key, field in pairs(value) do
+    parts[#parts + 1] = key .. "=" .. digest(field)
+  end
+  table.sort(parts)
+  return table.concat(parts)
+end
+
 local MESSAGES = {
   { "a number", 7 },
   { "a table", { 7, "text", { x = 1 } } },
   { "a long string", ("x"):rep(9000) },
-  { "arrays", { small = par.ones(3), large = par.ones(2000) } },
+  { "arrays", { small = par.ones(3), large = par.range(1, 2000), par.ones(999), par.ones(999) } },
 }
 for _, message in ipairs(MESSAGES) do
   local name, value = table.unpack(message)
-  local function check_arrived(world, count)
-    for _ = 1, count do
-      equal(type(value), type((world:recv())))
-    end
-    equal(nil, world:iprobe())
+  local function check_value(got)
+    equal(digest(value), digest(got))
   end
   add("messages", "sending " .. name, function()
     local world, request = par.mpi.world, nil
     return function()
       request = world:isend(value, 0)
     end, function()
-      check_arrived(world, request and 1 or 0)
+      local _ = request and check_value(world:recv())
+      equal(nil, world:iprobe())
     end
   end)
   add("messages", "receiving " .. name, function()
     local world = par.mpi.world
-    local request = world:isend(value, 0)
+    local request, got = world:isend(value, 0), nil
     return function()
-      equal(type(value), type((world:recv())) or error())
+      got = world:recv()
     end, function(has_worked)
-      if not has_worked then
-        assert(world:iprobe(), "the message is lost")
-      end
-      check_arrived(world, has_worked and 0 or 1)
+      check_value(has_worked and got or world:recv())
+      equal(nil, world:iprobe())
       request:wait()
     end
   end)

@@ -46,7 +46,7 @@ local function run_freely(prepare)
   return output
 end
 
--- `prepare` gives the function to starve, which may give a text, and perhaps a check for afterwards.
+-- `prepare` gives the function to starve, which may give a text, and perhaps a later check.
 local function exhaust(prepare, extents)
   local outputs = {}
   for _, extent in ipairs(extents) do
@@ -84,18 +84,14 @@ end
 
 local function from_example(entry)
   local printed
-  local example = examples.load(entry.code, {
-    print = function(...)
-      for i = 1, select("#", ...) do
-        printed[#printed + 1] = tostring((select(i, ...)))
-      end
-    end,
-    os = setmetatable({
-      tmpname = function()
-        return "scratch"
-      end,
-    }, { __index = os }),
-  })
+  local function note(...)
+    for i = 1, select("#", ...) do
+      printed[#printed + 1] = tostring((select(i, ...)))
+    end
+  end
+  -- A thread may not change its copy of the list.
+  local example =
+    examples.load(entry.code, { print = not entry.code:find "  print" and note or nil })
   local is_steady = not (
     entry.code:find "clock"
     or entry.code:find "time"

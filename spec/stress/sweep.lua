@@ -8,7 +8,20 @@ local trials = require "spec.stress.trials"
 local values = require "spec.stress.values"
 
 local sweep = { parts = examples.pages() }
-table.insert(sweep.parts, 3, "operators")
+-- These sweep a page again in another way: on a team's threads, or with distributed arrays.
+local AGAIN = {
+  regions = "omp",
+  ["distributed-array"] = "array",
+  ["distributed-operators"] = "operators",
+  ["distributed-filters"] = "filters",
+}
+for part in
+  ("operators regions distributed-array distributed-operators distributed-filters"):gmatch "%S+"
+do
+  local _ = (examples.has_mpi or not part:find "^distributed")
+    and table.insert(sweep.parts, 3, part)
+end
+local is_in_regions, is_distributed = false, false
 
 -- ---- Values
 
@@ -55,8 +68,30 @@ function helpers.cycle()
   return list
 end
 
-function helpers.nest(depth)
-  return { depth > 0 and helpers.nest(depth - 1) or 1 }
+-- 10^14 empty lists in 700 entries, and 63 entries whose length Lua takes for 2^62.
+local wide, sparse = {}, {}
+for _ = 1, 7 do
+  local level = {}
+  for i = 1, 100 do
+    level[i] = wide
+  end
+  wide = level
+end
+for power = 62, 0, -1 do
+  sparse[1 << power] = 1
+end
+function helpers.deep()
+  local list = { 1 }
+  for _ = 1, 1000 do
+    list = { list }
+  end
+  return list
+end
+helpers.wide = function()
+  return wide
+end
+helpers.sparse = function()
+  return sparse
 end
 
 local pool = {}
@@ -69,10 +104,9 @@ end
 
 -- These may take as long as their arguments say, and so must answer Ctrl-C.
 local PATIENT = {}
-for key in
-  ([[sleep parallel_for loop recv recv_into ssend sendrecv sendrecv_into probe wait waitall
-  waitany]]):gmatch "%S+"
-do
+local WAITING = [[sleep parallel_for loop launch analyze recv recv_into ssend sendrecv sendrecv_into
+  probe wait waitall waitany]]
+for key in WAITING:gmatch "%S+" do
   PATIENT[key] = 0.02
 end
 
@@ -85,11 +119,14 @@ local function judge(message, current_text)
     return trials.fail("the error is a " .. type(message))
   end
   local line = message:match "[^\n]*"
-  if line:find(OWN_ERROR, 1, true) or line:find "interrupted!" or line == "not enough memory" then
-    return
-  elseif line:find "^value:" or line:find "^example:" or line:find "attempt to yield" then
-    return
-  elseif current_text:find "math.abs" and line:find "bad argument #1" then
+  -- A function that was passed has failed, or cannot be compiled.
+  local is_passed_on = line:find(OWN_ERROR, 1, true)
+    or line:find "^value:"
+    or line:find "^example:"
+    or line:find "sweep.lua:%d+: cannot compile"
+    or line:find "attempt to yield"
+    or current_text:find "math.abs" and not line:find "^%?"
+  if is_passed_on or line:find "interrupted!" or line == "not enough memory" then
     return
   end
   for _, words in ipairs(UNCLEAR) do
@@ -119,19 +156,22 @@ local use = assert(
   )
 )
 
+local call_in_region = assert(
+  load(
+    [[local par, call, use, fn, list, change = ... par.omp.parallel(function() ]]
+      .. [[local own = table.move(list, 1, list.n, 1, { n = list.n }) ]]
+      .. [[local _ = change and change(own) call(use, fn, own) end, { threads = 2 }) ]]
+      .. [[return { n = 0 }]],
+    "=caller"
+  )
+)
+
 -- Puts back what a call that worked may have changed for the next ones.
 local function tidy(results)
   par.use "cpu"
   par.omp.set_num_threads(2)
-  if package.loaded["parlua.mpi_core"] then
-    for i = 1, results.n do
-      local _ = event(results[i], "__name") == "parlua.request" and close(results[i], "__close")
-    end
-    for _, comm in ipairs { par.mpi.world, par.mpi.self } do
-      while comm:iprobe() do
-        pcall(comm.recv, comm)
-      end
-    end
+  for i = 1, results.n do
+    local _ = event(results[i], "__name") == "parlua.request" and close(results[i], "__close")
   end
 end
 
@@ -141,10 +181,12 @@ local function try(valid, text, change, around)
   trials.begin "preparing"
   valid.arguments = valid.arguments or valid.prepare()
   arguments = table.move(valid.arguments, 1, valid.arguments.n, 1, { n = valid.arguments.n })
-  local _ = change and change(arguments)
+  local _ = change and not is_in_regions and change(arguments)
   trials.begin(valid.label .. text, PATIENT[valid.key])
   local ok, results
-  if around then
+  if is_in_regions then
+    ok, results = saboteur.attempt(call_in_region, par, call, use, valid.fn, arguments, change)
+  elseif around then
     ok, results = saboteur.attempt(around, function()
       return call(use, valid.fn, arguments)
     end)
@@ -236,8 +278,9 @@ local function change_arguments(valid, options)
     end
     -- Nothing reads an argument past the last, or else it is refused whatever it is.
     for i = 1, number == #places and path[1] > 1 and 2 or #items do
-      try(valid, describe(path, items[i]), function(list)
-        replace(list, path, items[i])
+      local item = items[i]
+      try(valid, describe(path, item), function(list)
+        replace(list, path, item)
       end)
     end
   end
@@ -371,13 +414,17 @@ local seen = {}
 
 local function sweep_events(make)
   local object = make()
-  local names = {}
-  for name, handler in pairs(debug.getmetatable(object)) do
-    names[#names + 1] = type(handler) == "function" and name or nil
+  local names, functions = {}, {}
+  -- The manual has a report's methods as fields, with no examples of their own.
+  local methods = type(object) == "table" and event(object, "__index") or {}
+  for _, holder in ipairs { debug.getmetatable(object), methods } do
+    for name, handler in pairs(holder) do
+      names[#names + 1], functions[name] = type(handler) == "function" and name or nil, handler
+    end
   end
   table.sort(names)
   for _, name in ipairs(names) do
-    local valid = { fn = event(object, name), label = name }
+    local valid = { fn = functions[name], label = name }
     local is_final = name == "__gc" or name == "__close"
     function valid.prepare()
       object = (is_final or tostring(object):find "^closed")
@@ -434,20 +481,31 @@ local function export(entry)
   return (owner or par[entry.owner:sub(#"par." + 1)])[entry.key]
 end
 
--- A hook cannot see into a region, and outside one the caller is a team of one.
-local function without_regions()
-  local omp = setmetatable({}, { __index = par.omp })
-  function omp.parallel(body)
-    return { body() }
+-- The example as a function, with a `par` of its own.
+local function load_example(entry)
+  local own = setmetatable({}, { __index = par })
+  -- A hook cannot see into a region, and outside one the caller is a team of one.
+  if entry.key ~= "parallel" then
+    own.omp = setmetatable({}, { __index = par.omp })
+    function own.omp.parallel(body)
+      return { body() }
+    end
   end
-  return { par = setmetatable({ omp = omp }, { __index = par }) }
+  local example = examples.load(entry.code, { par = own })
+  return function()
+    -- No run meets the messages and receives that another has left.
+    if entry.code:find "par.mpi.world" then
+      own.mpi = setmetatable({ world = par.mpi.world:dup() }, { __index = par.mpi })
+    end
+    example()
+  end
 end
 
 -- It would end the process, as it should.
 local UNCALLED = { ["Communicator:abort"] = true }
 
 local function sweep_entry(entry)
-  local example = examples.load(entry.code, entry.key ~= "parallel" and without_regions() or nil)
+  local example = load_example(entry)
   example()
   tidy { n = 0 }
   local fn = entry.fn or export(entry)
@@ -458,11 +516,17 @@ local function sweep_entry(entry)
     local valid = { fn = fn, key = entry.key, label = "call " .. nth }
     function valid.prepare()
       tidy { n = 0 }
-      return arguments_of(example, fn, nth)
+      local list = arguments_of(example, fn, nth)
+      if is_distributed and event(list[1], "methods") and list[1].ndim > 0 then
+        list[1] = par.mpi.world:distribute(list[1])
+        valid.fn = entry.event and event(list[1], entry.event) or fn
+      end
+      return list
     end
+    valid.arguments = valid.prepare()
     sweep_results(valid)
     change_arguments(valid, entry.options)
-    change_surroundings(valid)
+    local _ = is_in_regions or change_surroundings(valid)
   end
 end
 
@@ -472,8 +536,12 @@ local function operators()
   for key in ("2 {1,2} {{1,2,1},{-1,1,-1}} par.array{2,1} a:gt(2)"):gmatch "%S+" do
     for name, form in pairs { __index = "local _ = a[%s]", __newindex = "a[%s] = 7" } do
       local code = "local a = par.array { { 1, 2, 3 }, { 4, 5, 6 } } local key = " .. key .. " "
-      list[#list + 1] =
-        { name = form:format(key), code = code .. form:format "key", fn = events[name] }
+      list[#list + 1] = {
+        name = form:format(key),
+        code = code .. form:format "key",
+        fn = events[name],
+        event = name,
+      }
     end
   end
   table.sort(list, function(a, b)
@@ -486,15 +554,22 @@ local function operators()
   return list
 end
 
-function sweep.cases(page)
-  for _, group in ipairs { "plain", "arrays", "objects", examples.needs_mpi(page) and "mpi" or nil } do
+function sweep.cases(part)
+  local page = AGAIN[part] or part
+  is_in_regions, is_distributed = part == "regions", part:find "^distributed%-" ~= nil
+  for _, group in ipairs {
+    "plain",
+    "arrays",
+    "objects",
+    (is_distributed or examples.needs_mpi(page)) and "mpi" or nil,
+  } do
     for _, source in ipairs(values[group]) do
       local item = value(source)
       pool[#pool + 1] = (not source:find '"emu"' or pcall(item.make)) and item or nil
     end
   end
   examples.write_photo()
-  seen[getmetatable(par.zeros(0))] = page ~= "operators"
+  seen[getmetatable(par.zeros(0))] = part ~= "operators"
   local cases = {}
   for i, entry in ipairs(page == "operators" and operators() or examples.of(page)) do
     cases[i] = {

@@ -31,13 +31,9 @@ function trials.run_case(number, case)
   case_number, case_name, reported = number, case.name .. " ", {}
   math.randomseed(trials.seed, number)
   trials.begin "starting"
-  local started = os.time()
   local ok, message = xpcall(case.run, debug.traceback)
   if not ok then
     trials.fail(tostring(message))
-  end
-  if os.time() - started > 3 and os.getenv "STRESS_SLOW" then
-    io.stderr:write("SLOW ", case.name, " ", os.time() - started, "\n")
   end
   case_number, case_name = 0, ""
 end

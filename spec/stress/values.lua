@@ -63,15 +63,17 @@ values.plain = lines [[
   { math.mininteger, math.mininteger, math.mininteger }
   { 0, math.maxinteger }
   { 1, 1, 1, 1, 1, 1, 1, 1, 1 }
-  table.pack(("x"):rep(300):byte(1, -1))
   { ("x"):rep(300):byte(1, -1) }
   cycle()
-  nest(300)
+  deep()
+  wide()
+  sparse()
+  { sparse() }
   setmetatable({}, { __index = fail, __len = fail, __tostring = fail, __pairs = fail })
   setmetatable({}, { __len = function() return math.maxinteger end })
   setmetatable({}, { __index = spoil })
   setmetatable({}, { __parlua = 1 })
-  setmetatable({}, { __parlua = function() end, __name = 1 })
+  setmetatable({}, { __parlua = fail, __name = 1 })
   io.stdin
   coroutine.create(print)
   math.abs
@@ -80,6 +82,7 @@ values.plain = lines [[
   function() return {}, "x" end
   fail
   spoil
+  function() spoil() return par.ones(3):cumsum() end
   function() coroutine.yield() end
 ]]
 

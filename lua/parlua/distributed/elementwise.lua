@@ -185,7 +185,8 @@ end
 ---@param value any
 ---@return boolean
 local function holds_floats(value)
-  return math.type(value) == "float" or type(value) == "userdata" and value.dtype:find "^f" ~= nil
+  local is_array = core.is_array(value) or Part.of(value) ~= nil
+  return math.type(value) == "float" or is_array and value.dtype:find "^f" ~= nil
 end
 
 ---`//` and `%`, which fail where an integer divisor is 0.

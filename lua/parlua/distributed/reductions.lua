@@ -142,7 +142,7 @@ end
 ---@return parlua.Reduction
 ---@return integer[] shape of the result
 local function read_arguments(name, part, axes, options)
-  if type(axes) == "table" and #axes == 0 then
+  if type(axes) == "table" and rawlen(axes) == 0 then
     axes, options = nil, axes
   end
   local keeps, bits, count, shape = options and options.keepdims, axes and 0 or -1, 1, {}

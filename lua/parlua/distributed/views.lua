@@ -39,13 +39,14 @@ end
 ---@return table key with an entry for each axis
 ---@return any taken what the key gives of the part's stand-in
 local function read_key(part, key)
-  for _, entry in pairs(type(key) == "table" and key or { key }) do
+  local entries = {} -- with no metatable, which an ordinary array would not look at either
+  for axis, entry in next, type(key) == "table" and key or { key } do
     if type(entry) == "userdata" then
       Part.refuse "an index array, or a mask in a list of indices"
     end
+    entries[axis] = entry
   end
-  local taken = part:stand_in()[key]
-  return type(key) == "table" and key or { key }, taken
+  return entries, part:stand_in()[key]
 end
 
 ---@param part parlua.Part

@@ -135,7 +135,7 @@ return function(items, functions, options)
       progress.clear(bar)
     end,
   })
-  local parts = omp.parallel(function()
+  local succeeds, parts = pcall(omp.parallel, function()
     local own = {}
     omp.loop(1, count, function(index)
       local deal = board and dealer.take(board, count - index)
@@ -147,6 +147,11 @@ return function(items, functions, options)
     end, { ordered = true, schedule = "dynamic" })
     return own
   end, { threads = threads })
+  if not succeeds then
+    -- A stage such as `image.load` fails on a thread where no line of the user's is running.
+    local has_no_line = type(parts) == "string" and not parts:find "^[^\n]*:%d+: "
+    local _ = has_no_line and core.raise(parts) or error(parts, 0)
+  end
 
   local results = {}
   for _, part in ipairs(parts) do

@@ -87,7 +87,10 @@ end
 ---@param methods table<string, function>
 ---@return table
 function report.class(name, text, formats, methods)
-  local class = { __name = "parlua." .. name, __tostring = text, __index = {} }
+  local class = { __name = "parlua." .. name, __index = {} }
+  function class.__tostring(self)
+    return getmetatable(self) == class and text(self) or core.expected(self, "tostring", "a report")
+  end
   local endings = formats.json and ".svg or .json" or ".svg"
   function methods.save(self, path)
     local ending = type(path) == "string" and path:lower():match "%.(%w+)$" or ""
