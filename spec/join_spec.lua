@@ -48,6 +48,18 @@ describe("joining", function()
       assert.same({ "f64", device }, { joined.dtype, joined.device })
     end)
 
+    it("stacks large planes of any kind into channels", function()
+      local a = counting { 91, 97 }
+      local planes = { a:astype "u8", a:flip(2), a / 2, counting({ 97, 91 }):transpose() }
+      for count = 2, 4, 2 do
+        local stacked = par.stack({ table.unpack(planes, 1, count) }, 3)
+        assert.equal(count == 2 and "i64" or "f64", stacked.dtype)
+        for c = 1, count do
+          assert.same(planes[c]:totable(), stacked[{ {}, {}, c }]:totable())
+        end
+      end
+    end)
+
     it("stacks along each axis, and gives a copy", function()
       local a, b = counting { 2, 2 }, counting({ 2, 2 }, 5)
       assert.same({ a:totable(), b:totable() }, par.stack({ a, b }):totable())

@@ -102,6 +102,12 @@ pl_status pl_array_dense(pl_array *out, pl_array *array, pl_device *device) {
   return make_dense(out, array, device);
 }
 
+pl_status pl_dense_as(pl_array *out, pl_array *array, pl_dtype dtype) {
+  if (array->dtype == dtype && pl_layout_is_dense(&array->layout)) return pl_array_view(out, array);
+  PL_TRY(pl_array_new(out, array->device, dtype, &array->layout.shape));
+  return pl_array_assign(out, array);
+}
+
 pl_status pl_array_get(const pl_array *array, int64_t offset, pl_scalar *value) {
   pl_device *device = array->device;
   int size = pl_dtype_size(array->dtype);

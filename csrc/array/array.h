@@ -47,6 +47,8 @@ pl_status pl_array_view(pl_array *out, pl_array *array);
 pl_status pl_array_copy(pl_array *out, pl_array *array, pl_device *device);
 // Computed and dense on `device`, for reading: a view where that serves, and otherwise a copy.
 pl_status pl_array_dense(pl_array *out, pl_array *array, pl_device *device);
+// The same on its own device, in any type. The caller releases `out` after a failure too.
+pl_status pl_dense_as(pl_array *out, pl_array *array, pl_dtype dtype);
 
 // Fails unless the value broadcasts as an assignment needs.
 pl_status pl_check_assignable(const pl_layout *value, const pl_shape *target);

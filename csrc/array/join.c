@@ -1,5 +1,6 @@
 #include "array/join.h"
 
+#include "array/expression.h"
 #include "array/queued.h"
 #include "core/stats.h"
 #include "core/util.h"
@@ -71,6 +72,53 @@ pl_status pl_array_concat(pl_array *out, pl_array *const *parts, int count, int 
   return release_on_failure(out, status);
 }
 
+// The part itself if it has that type, since a cast that is broadcast may be stored.
+static pl_status as_type(pl_array **part, pl_array *cast, pl_dtype dtype) {
+  if ((*part)->dtype == dtype) return PL_OK;
+  PL_TRY(pl_array_cast(cast, *part, dtype));
+  *part = cast;
+  return PL_OK;
+}
+
+// An expression that is the part whose number `lane` holds, among the first `count`.
+static pl_status choose_part(pl_array *out, pl_array *lane, pl_array *const *parts, int count,
+                             pl_dtype dtype) {
+  pl_array is_own = {}, cast = {}, others = {}, *own = parts[count - 1], *rest = parts[0];
+  pl_status status = count > 2 ? choose_part(rest = &others, lane, parts, count - 1, dtype)
+                               : as_type(&rest, &others, dtype);
+  if (status == PL_OK) status = as_type(&own, &cast, dtype);
+  pl_operand test[] = {{.array = lane}, {nullptr, PL_I64, {.i64 = count - 1}}};
+  pl_operand choice[] = {{.array = &is_own}, {.array = own}, {.array = rest}};
+  if (status == PL_OK) status = pl_array_apply(&is_own, PL_OP_EQ, test, nullptr);
+  if (status == PL_OK) status = pl_array_apply(out, PL_OP_WHERE, choice, nullptr);
+  pl_array_release(&is_own);
+  pl_array_release(&cast);
+  pl_array_release(&others);
+  return status;
+}
+
+// Fills the last axis in one pass. A pass for each part would move all of `out` each time.
+static pl_status interleave(const pl_array *out, pl_array *const *parts, int count) {
+  int last = out->layout.shape.ndim - 1;
+  pl_array planes = *out, lane = {}, chosen = {};
+  pl_shape lanes = {last + 1, {count}};
+  planes.layout.shape.extent[0] = count;
+  planes.layout.stride[0] = 1;
+  for (int i = 0; i < last; i++) {
+    planes.layout.shape.extent[i + 1] = out->layout.shape.extent[i];
+    planes.layout.stride[i + 1] = out->layout.stride[i];
+    lanes.extent[i + 1] = 1;
+  }
+  PL_TRY(pl_array_new(&lane, out->device, PL_U8, &lanes));
+  pl_status status = pl_array_count(&lane, PL_I64, (pl_scalar){}, (pl_scalar){.i64 = 1},
+                                    (pl_scalar){.i64 = count - 1});
+  if (status == PL_OK) status = choose_part(&chosen, &lane, parts, count, out->dtype);
+  if (status == PL_OK) status = pl_array_assign(&planes, &chosen);
+  pl_array_release(&chosen);
+  pl_array_release(&lane);
+  return status;
+}
+
 pl_status pl_array_stack(pl_array *out, pl_array *const *parts, int count, int axis) {
   pl_dtype dtype;
   PL_TRY(check_parts("stack", parts, count, -1, &dtype));
@@ -80,6 +128,10 @@ pl_status pl_array_stack(pl_array *out, pl_array *const *parts, int count, int a
   for (int i = shape.ndim++; i > axis; i--) shape.extent[i] = shape.extent[i - 1];
   shape.extent[axis] = count;
   PL_TRY(pl_array_new(out, parts[0]->device, dtype, &shape));
+  enum { MOST_LANES = 4, WORTH_INTERLEAVING = 1 << 14 };
+  if (axis == shape.ndim - 1 && count > 1 && count <= MOST_LANES &&
+      pl_array_size(out) >= WORTH_INTERLEAVING)
+    return release_on_failure(out, interleave(out, parts, count));
   pl_status status = PL_OK;
   for (int i = 0; i < count && status == PL_OK; i++) {
     pl_array place = *out;

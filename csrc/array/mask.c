@@ -22,10 +22,6 @@ const char pl_compact_text[] = {
 static const pl_script script = {PL_SCRIPT_TEXTS(pl_compact_plan_text, pl_compact_text),
                                  PL_SCRIPT_SETTINGS("PL_STAGE")};
 
-static bool is_dense_on_cpu(const pl_array *array) {
-  return array->device->addressable && pl_layout_is_dense(&array->layout);
-}
-
 static pl_status compact_in_pieces(pl_array *out, const pl_array *array, const pl_array *mask) {
   enum { SHORTEST_PIECE = 16384, MOST_PIECES = 256 };
   long long starts[MOST_PIECES + 1];
@@ -51,6 +47,17 @@ static pl_status compact_in_pieces(pl_array *out, const pl_array *array, const p
                           {mask, array}, {out}};
   pl_status status = pl_script_run(mask->device, &call);
   if (status != PL_OK) pl_array_release(out);
+  return status;
+}
+
+// Copying a view first takes less time than the scan does.
+static pl_status compact_on_cpu(pl_array *out, pl_array *array, pl_array *mask) {
+  pl_array dense = {}, dense_mask = {};
+  pl_status status = pl_dense_as(&dense_mask, mask, PL_BOOL);
+  if (status == PL_OK && array) status = pl_dense_as(&dense, array, array->dtype);
+  if (status == PL_OK) status = compact_in_pieces(out, array ? &dense : nullptr, &dense_mask);
+  pl_array_release(&dense);
+  pl_array_release(&dense_mask);
   return status;
 }
 
@@ -109,11 +116,8 @@ static pl_status run_compaction(pl_array *out, pl_node *pair) {
 }
 
 pl_status pl_array_compact(pl_array *out, pl_array *array, pl_array *mask) {
-  bool is_plain = !array || (!array->pending && is_dense_on_cpu(array));
-  if (is_plain && is_dense_on_cpu(mask) && !pl_is_recording()) {
-    PL_TRY(pl_array_eval(mask));
-    return compact_in_pieces(out, array, mask);
-  }
+  if (mask->device->addressable && !(array && array->pending) && !pl_is_recording())
+    return compact_on_cpu(out, array, mask);
   pl_scalar count;
   pl_reduction sum = {PL_SUM, .axes = (1U << mask->layout.shape.ndim) - 1};
   PL_TRY(pl_array_total(mask, &sum, &count, &(pl_dtype){}));

@@ -203,12 +203,6 @@ static pl_status sort_on_gpu(sorting *self) {
   return PL_OK;
 }
 
-pl_status pl_dense_as(pl_array *out, pl_array *array, pl_dtype dtype) {
-  if (array->dtype == dtype && pl_layout_is_dense(&array->layout)) return pl_array_view(out, array);
-  PL_TRY(pl_array_new(out, array->device, dtype, &array->layout.shape));
-  return pl_array_assign(out, array);
-}
-
 static pl_status sort(sorting *self, pl_array *array, bool descending) {
   const pl_shape *shape = &array->layout.shape;
   pl_device *device = array->device;

@@ -20,5 +20,3 @@ pl_status pl_array_mark_firsts(pl_array *out, pl_array *sorted);
 
 // What they share.
 extern const char pl_keys_text[];
-// A dense view where that serves, and otherwise a copy.
-pl_status pl_dense_as(pl_array *out, pl_array *array, pl_dtype dtype);

@@ -96,7 +96,7 @@ local function ranks_of(keys, count, channels, dtype)
       return sums[(channel - 1) * count + min(max(last, 0), count) + 1]
     end
     local unused = 0 -- the levels below the darkest
-    for power = 15, 0, -1 do
+    for power = count > 256 and 15 or 7, 0, -1 do
       unused = up_to(unused + (1 << power)) == up_to(0) and unused + (1 << power) or unused
     end
     local dark = up_to(unused + 1)
