@@ -59,7 +59,9 @@ PL_FUNCTION void pl_map_tile(const pl_plan *plan, const pl_uniforms *uniforms, p
     for (i64 first = 0, last; first < tile.columns; first = last) {
 #if PL_STREAM
       alignas(64) pl_output to[PL_PIECE * PL_OUTPUT_LANES];
-      last = pl_least(first + PL_PIECE, tile.columns);
+      // A piece ends with a cache line, since a line that two pieces share must be read first.
+      const i64 excess = (u64)(output + (first + PL_PIECE) * step) % 64 / (step * sizeof *to);
+      last = pl_least(first + PL_PIECE - excess, tile.columns);
 #define PL_FETCH(k, T)                                                                             \
   if (PL_RUNS_FORWARD(k))                                                                          \
     pl_prefetch(input##k + first * step##k + PL_AHEAD / sizeof(T), PL_PIECE * step##k * sizeof(T));
