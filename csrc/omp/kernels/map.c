@@ -56,6 +56,11 @@ PL_FUNCTION void pl_map_tile(const pl_plan *plan, const pl_uniforms *uniforms, p
   i64 position = tile.offset[PL_POSITION];
 
   for (i64 row = 0; row < tile.rows; row++) {
+    // The lines that a later row shares with other tiles are not streamed, and would hold it up.
+    for (int side = 0; PL_STREAM && side < 2; side++) {
+      const pl_output *end = output + 4 * rows->stride[PL_OUTPUT] + side * tile.columns * step;
+      if ((u64)end % 64) __builtin_prefetch(end, 1);
+    }
     for (i64 first = 0, last; first < tile.columns; first = last) {
 #if PL_STREAM
       alignas(64) pl_output to[PL_PIECE * PL_OUTPUT_LANES];
