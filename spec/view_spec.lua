@@ -115,4 +115,16 @@ describe("views", function()
     })
     assert.same({ { 1, 2, 3 }, { 4, 5, 6 } }, a:totable())
   end)
+
+  it("are copied whole on the CPU, when the rows are odd and outgrow the cache", function()
+    local rows, columns = 1451, 1453
+    local a = par.range(1, rows * columns, 1, "i64", "cpu"):reshape { rows, columns }
+    local inner, turned = a[{ {}, { 2, -2 } }]:copy(), a:transpose():copy()
+    local wrong = 0
+    par.parallel_for({ rows, columns - 2 }, function(r, c)
+      local value = (r - 1) * columns + c
+      wrong = wrong + ((inner[r][c] ~= value + 1 or turned[c][r] ~= value) and 1 or 0)
+    end)
+    assert.equal(0, wrong)
+  end)
 end)
