@@ -108,6 +108,20 @@ describe("a table that describes far more than it holds", function()
   end)
 end)
 
+describe("Ctrl-C while a loop is compiled", function()
+  it("ends that loop", function()
+    local compiler = os.tmpname()
+    finally(function()
+      os.remove(compiler)
+    end)
+    assert(io.open(compiler, "w")):write('#!/bin/sh\nkill -INT $PPID\nexec cc "$@"\n'):close()
+    assert(os.execute("chmod +x " .. compiler))
+    local script = "par.parallel_for(1, 2, function(i) while i > 0 do i = i % 5 + 1 end end)"
+    local env = { PARLUA_CC = compiler, PARLUA_CACHE = "/dev/null/none" }
+    assert.matches("interrupted!", (support.run(script, { env = env, prefix = "timeout 60" })))
+  end)
+end)
+
 describe("an error in a function that has no line", function()
   it("cites the caller's", function()
     support.fails_each({}, {

@@ -7,3 +7,8 @@ typedef struct {
   uintptr_t (*look)(void *subject);
   void *subject;
 } pl_watch;
+
+// 0 where nothing is watched.
+static inline uintptr_t pl_watch_look(const pl_watch *watch) {
+  return watch->look ? watch->look(watch->subject) : 0;
+}

@@ -88,7 +88,7 @@ pl_status pl_emu_launch(void *function, const pl_geometry *geometry, void **argu
   atomic_init(&self.next, 0);
   atomic_init(&self.status, PL_OK);
   const pl_watch *watch = &options->watch;
-  self.alarm = (pl_emu_alarm){*watch, watch->look ? watch->look(watch->subject) : 0};
+  self.alarm = (pl_emu_alarm){*watch, pl_watch_look(watch)};
 
   bool checked = options->check || entry->library->always_checked;
   if (!checked) PL_TRY(pl_emu_plain_kernel(entry, &self.kernel));

@@ -116,8 +116,12 @@ static pl_status run(pl_device *device, pl_job *job) {
   wanted.job = job;
   choose_schedule(job, &plan, &wanted.variant);
   const pl_loaded *kernel;
+  uintptr_t at_start = pl_watch_look(&job->watch);
   PL_TRY(pl_cache_kernel(pl_job_key(job, &wanted.variant, device), load, &wanted, &kernel));
-  pl_status status = run_kernel(device, kernel->code, job, &plan);
+  // The kernel would not notice a Ctrl-C that came while it was compiled.
+  pl_status status = pl_watch_look(&job->watch) != at_start
+                         ? PL_INTERRUPTED
+                         : run_kernel(device, kernel->code, job, &plan);
   pl_kernel_release(kernel);
   return status;
 }

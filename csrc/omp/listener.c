@@ -32,7 +32,7 @@ static double ask(pl_question question) {
 const void *pl_listen(pl_listener *self, const pl_job *job) {
   self->channel = (pl_channel){tell, must_stop, ask, UINT64_MAX};
   self->job = job;
-  self->at_start = job->watch.look ? job->watch.look(job->watch.subject) : 0;
+  self->at_start = pl_watch_look(&job->watch);
   atomic_init(&self->interrupted, false);
   self->own_channel = &self->channel;
   memcpy(self->scalar, job->scalar, (size_t)job->scalars * sizeof *job->scalar);
