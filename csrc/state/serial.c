@@ -249,7 +249,13 @@ void pl_unpack_start(pl_unpacker *unpacker, lua_State *L, const pl_dialect *dial
 }
 
 void pl_unpack_refuse(pl_unpacker *unpacker) {
-  luaL_error(unpacker->L, "expected the bytes of a Lua value, got damaged ones");
+  lua_State *L = unpacker->L;
+  // The caller may be a protected call in C, which has no line.
+  luaL_where(L, 1);
+  if (lua_rawlen(L, -1) == 0) luaL_where(L, 2);
+  lua_pushliteral(L, "expected the bytes of a Lua value, got damaged ones");
+  lua_concat(L, 2);
+  lua_error(L);
   abort();
 }
 
@@ -347,6 +353,8 @@ static bool unpack_entry(pl_unpacker *unpacker, lua_Integer *listed) {
     lua_pushinteger(unpacker->L, ++*listed);
   else
     unpack_tagged(unpacker, kind);
+  // No table has NaN as a key.
+  if (kind == FLOAT && !lua_rawequal(unpacker->L, -1, -1)) pl_unpack_refuse(unpacker);
   unpack_tagged(unpacker, pl_unpack_count(unpacker));
   return true;
 }
