@@ -82,11 +82,12 @@ describe("past a limit comes an error", function()
 
   it("for tasks and regions within others", function()
     local function tasks(depth)
-      return depth == 0 or omp
-        .task(function()
-          return tasks(depth - 1)
-        end)
-        :wait()
+      return depth == 0
+        or omp
+          .task(function()
+            return tasks(depth - 1)
+          end)
+          :wait()
     end
     local function regions(depth)
       return depth == 0
