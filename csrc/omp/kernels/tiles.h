@@ -21,7 +21,9 @@ PL_FUNCTION i64 pl_digit(i64 *index, i64 base) {
   return digit;
 }
 
-static __attribute__((noinline)) pl_tile pl_tile_at(const pl_tiling *tiling, i64 index) {
+// Optimising this in full would take a fifth of a kernel's compile.
+static __attribute__((noinline, optimize("O1"))) pl_tile pl_tile_at(const pl_tiling *tiling,
+                                                                    i64 index) {
   i64 column = pl_digit(&index, tiling->column_tiles) * tiling->tile_columns;
   i64 row = pl_digit(&index, tiling->row_tiles) * tiling->tile_rows;
   pl_tile tile = {.rows = pl_least(tiling->tile_rows, tiling->rows->extent - row),
