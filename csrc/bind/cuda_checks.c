@@ -33,7 +33,7 @@ void pl_rehearse_launch(lua_State *L, const pl_kernel_handle *kernel, pl_gpu *gp
   if (pl_is_recording())
     pl_error(L, "kernel '%s': %s reads the arrays, so it cannot be done while a graph records",
              kernel->name, geometry->options->profile ? "analyze" : "check = true on a GPU");
-  pl_device *emulator;
+  pl_device *emulator = nullptr;
   pl_check(L, pl_emu_device(&emulator));
   pl_aside aside = pl_step_aside(); // to wait for every stream
   pl_status status = gpu->device.backend->sync(&gpu->device);
