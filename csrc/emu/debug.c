@@ -226,6 +226,7 @@ pl_place pl_debug_place(pl_emu_library *library, const void *code) { return (pl_
 const char *pl_debug_parameter(pl_emu_library *library, const void *code, int position) {
   return nullptr;
 }
+pl_status pl_debug_open(pl_emu_library *library) { return PL_OK; }
 void pl_debug_free(struct pl_debug *debug) {}
 
 #endif
