@@ -245,7 +245,8 @@ describe("Ctrl-C", function()
       print(pcall(omp.parallel, function()
         omp.barrier()
         omp.master(function() io.popen("kill -INT " .. pid):close() end)
-        while omp.thread_num() < 2 do end
+        -- ThreadSanitizer holds a signal back until its thread next calls the C library.
+        while omp.thread_num() < 2 do os.time() end
         omp.barrier()
       end, { threads = 3 }))
       print(#omp.parallel(omp.thread_num, { threads = 3 }))]]
